@@ -1,5 +1,9 @@
 //! The commands and their flags.
+//!
+//! A command's flags are defined only once it is used, since defining all would be a large part of a look-up. A doc
+//! comment on a struct of flags would then replace the command's line of help, so those structs have none.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -115,6 +119,7 @@ impl ConnectionFlags {
 
 /// Every command.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open the terminal UI on a built-in cluster
     Demo(Box<Demo>),
@@ -128,7 +133,6 @@ pub enum Command {
     Manual(super::manual::Command),
 }
 
-/// The arguments of `demo`.
 #[derive(Args)]
 pub struct Demo {
     /// Print the brokers' addresses and then the registry's URL, and serve until Ctrl-C
@@ -140,6 +144,7 @@ pub struct Demo {
 
 /// The commands that ask one cluster, print and end.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Headless {
     /// List the topics
     Topics {
@@ -216,8 +221,19 @@ pub struct RateFlag {
     pub over: Option<Duration>,
 }
 
+/// It must be built before its commands have their flags.
 pub fn definition() -> clap::Command {
     with_repeatable_flags(Arguments::command())
+}
+
+/// With only the commands that these words name, since clap copies every global flag into every command. It is no
+/// good for help or errors.
+fn definition_for(words: &[OsString]) -> clap::Command {
+    let whole = Arguments::command();
+    let named = words.iter().filter_map(|word| whole.find_subcommand(word).map(clap::Command::get_name));
+    let named = BTreeSet::from_iter(named).into_iter().filter_map(|name| whole.find_subcommand(name).cloned());
+    let klane = clap::Command::new("klane").args(whole.get_arguments()).groups(whole.get_groups());
+    with_repeatable_flags(klane.subcommands(named))
 }
 
 /// A global flag that is repeated on both sides of a subcommand keeps only one side's values, so these are added to
@@ -243,12 +259,13 @@ fn repeated(matches: &ArgMatches, id: &str) -> Vec<String> {
 /// There are no arguments to act on if help or the version was printed.
 pub fn parse() -> (Result<Option<Arguments>, Stop>, Console) {
     let words: Vec<OsString> = std::env::args_os().collect();
-    let parsed = definition().try_get_matches_from(&words).and_then(|matches| {
+    let mut klane = definition_for(&words);
+    let matches = klane.try_get_matches_from_mut(&words).or_else(|_| definition().try_get_matches_from(&words));
+    let parsed = matches.and_then(|matches| {
         let mut arguments = Arguments::from_arg_matches(&matches)?;
         arguments.connect.properties = repeated(&matches, "property");
         arguments.connect.broker_map = repeated(&matches, "broker-map");
-        arguments.question =
-            (arguments.output == Some(Output::Markdown)).then(|| Question::of(&definition(), &matches));
+        arguments.question = (arguments.output == Some(Output::Markdown)).then(|| Question::of(&klane, &matches));
         Ok(arguments)
     });
     match parsed {
@@ -305,6 +322,43 @@ mod tests {
     #[test]
     fn the_flags_of_all_commands_fit_together() {
         definition().debug_assert();
+    }
+
+    #[test]
+    fn building_a_command_leaves_its_help_alone_and_gives_it_the_repeatable_flags() {
+        fn check(declared: &clap::Command, built: &clap::Command) {
+            let name = built.get_name();
+            assert_eq!(built.get_about(), declared.get_about(), "a struct of `{name}` has a doc comment");
+            assert_eq!(built.get_long_about(), declared.get_long_about(), "{name}");
+            assert!(built.get_arguments().any(|argument| argument.get_id() == "property"), "{name}");
+            for inner in built.get_subcommands().filter(|inner| inner.get_name() != "help") {
+                check(declared.find_subcommand(inner.get_name()).expect("its parent is deferred"), inner);
+            }
+        }
+        let mut built = definition();
+        built.build();
+        check(&definition(), &built);
+    }
+
+    #[test]
+    fn the_named_commands_alone_parse_as_all_do() {
+        for line in
+            ["-t topics -q x", "-b topics search t search -X a=1 -o json", "index sync read", "delete topic a -y"]
+        {
+            let words = Vec::from_iter(["klane"].into_iter().chain(line.split(' ')).map(OsString::from));
+            let [some, all] = [definition_for(&words), definition()].map(|klane| {
+                let matches = klane.try_get_matches_from(&words).unwrap();
+                let levels = std::iter::successors(Some(&matches), |level| Some(level.subcommand()?.1));
+                let given = |level: &ArgMatches| {
+                    let given = |id: &clap::Id| {
+                        format!("{id} {:?}", level.try_get_raw(id.as_str()).ok().flatten().map(Vec::from_iter))
+                    };
+                    Vec::from_iter(level.ids().map(given))
+                };
+                Vec::from_iter(levels.map(|level| (level.subcommand_name().map(str::to_owned), given(level))))
+            });
+            assert_eq!(some, all, "{line}");
+        }
     }
 
     #[test]

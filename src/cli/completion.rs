@@ -75,7 +75,8 @@ pub fn names(shell: Shell, line: &str, definition: Command) -> Option<String> {
     if word.starts_with('-') && !word.contains('=') {
         return None;
     }
-    let matches = definition.clone().ignore_errors(true).try_get_matches_from(&words).ok()?;
+    let mut definition = definition.ignore_errors(true);
+    let matches = definition.try_get_matches_from_mut(&words).ok()?;
     let (kind, value) = at_cursor(&definition, &matches, &mut Vec::new())?;
     // Topics come in lists, and the name of a group may hold a comma.
     let typed = if kind == NameKind::Topic { value.rsplit(',').next()? } else { value.as_str() };

@@ -10,6 +10,7 @@ use super::outcome::Outcome;
 
 /// Flattened into the top-level commands.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the registry's subjects
     Subjects,

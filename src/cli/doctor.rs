@@ -8,7 +8,6 @@ use super::outcome::{Outcome, Status};
 use crate::engine::doctor::{CheckState, DoctorCheck};
 use crate::model::text;
 
-/// The arguments of `doctor`.
 #[derive(clap::Args)]
 pub struct Arguments {}
 

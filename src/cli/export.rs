@@ -18,7 +18,6 @@ use crate::model::{ErrorCode, Problem, Record, text};
 use crate::payload::export::{Column, ExportFormat, ExportWriter};
 use crate::records::{IndexUse, ReadSummary, Selection};
 
-/// The arguments of `export`.
 #[derive(Args)]
 pub struct Export {
     #[command(flatten)]
@@ -44,7 +43,6 @@ pub struct Export {
     no_index: bool,
 }
 
-/// The flags that choose an export's format.
 #[derive(Args)]
 pub struct LayoutFlags {
     /// How to write the records

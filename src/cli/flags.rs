@@ -13,7 +13,6 @@ use crate::payload::{FormatChoice, Formats};
 use crate::query::Query;
 use crate::records::{IndexUse, Selection};
 
-/// The topics of a read, and its bounds.
 #[derive(Args)]
 pub struct ScopeFlags {
     /// Topic names or globs, separated by commas
@@ -22,7 +21,6 @@ pub struct ScopeFlags {
     bounds: BoundFlags,
 }
 
-/// The partitions, times, rate and formats of a read.
 #[derive(Args)]
 pub struct BoundFlags {
     /// Only this partition; repeatable
@@ -45,7 +43,6 @@ pub fn positive() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..)
 }
 
-/// The flags that choose how records are decoded.
 #[derive(Args)]
 pub struct FormatFlags {
     /// How to read keys; as for --value-format
@@ -73,7 +70,6 @@ pub fn header_format(text: &str) -> Result<(String, FormatChoice), Problem> {
     Ok((name.to_owned(), FormatChoice::parse_for_header(format)?))
 }
 
-/// The flags that say how a search uses the index.
 #[derive(Args)]
 pub struct SearchFlags {
     /// Scan, even where there is an index

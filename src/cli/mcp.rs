@@ -12,7 +12,6 @@ use crate::config::CliOverrides;
 use crate::engine::Engine;
 use crate::server::mcp::{self, AllowedClusters, McpLimits};
 
-/// The arguments of `mcp`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The most calls that may read a cluster in one minute

@@ -17,7 +17,6 @@ use crate::model::{text, time};
 
 const LONGEST_WINDOW: Duration = Duration::from_secs(3600);
 
-/// The arguments of `path`.
 #[derive(clap::Args)]
 pub struct Arguments {
     topic: String,

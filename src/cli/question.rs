@@ -1,7 +1,7 @@
 //! The command that was typed, without the flags that say how to connect, for a report.
 
 use clap::parser::ValueSource;
-use clap::{ArgMatches, Command};
+use clap::{Arg, ArgMatches, Command};
 
 use super::flags::CONNECTING;
 use crate::model::text::CommandLine;
@@ -19,6 +19,7 @@ pub struct Question {
 }
 
 impl Question {
+    /// The command is the one that parsed the matches.
     pub fn of(mut command: &Command, mut matches: &ArgMatches) -> Self {
         let mut question = Self::default();
         while let Some((name, own_matches)) = matches.subcommand()
@@ -33,9 +34,9 @@ impl Question {
         question
     }
 
-    /// Global flags are declared on `klane` itself, so they are not met here.
     fn take_arguments(&mut self, command: &Command, matches: &ArgMatches) {
-        for argument in command.get_arguments().filter(|argument| argument.get_help_heading() != Some(CONNECTING)) {
+        let is_own = |argument: &&Arg| !argument.is_global_set() && argument.get_help_heading() != Some(CONNECTING);
+        for argument in command.get_arguments().filter(is_own) {
             let id = argument.get_id().as_str();
             if matches.value_source(id) != Some(ValueSource::CommandLine) {
                 continue;

@@ -36,7 +36,6 @@ impl Paging {
     }
 }
 
-/// The arguments of `read`.
 #[derive(Args)]
 pub struct Read {
     #[command(flatten)]
@@ -55,7 +54,6 @@ pub async fn read(mut context: Context<'_>, arguments: Read) -> Outcome {
     Ok(conclude(&mut context, &summary, Status::Done))
 }
 
-/// The arguments of `search`.
 #[derive(Args)]
 pub struct Search {
     #[command(flatten)]
@@ -114,7 +112,6 @@ pub async fn search(mut context: Context<'_>, arguments: Search) -> Outcome {
     Ok(conclude(&mut context, &summary, Status::NothingFound))
 }
 
-/// The arguments that name one record.
 #[derive(Args)]
 pub struct Get {
     topic: String,

@@ -20,7 +20,6 @@ use crate::model::Problem;
 use crate::projection::LaneId;
 use crate::server::http::{self, HttpLimits, Listener};
 
-/// The arguments of `serve`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The address to listen on; port 0 picks a free port

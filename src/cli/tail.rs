@@ -21,7 +21,6 @@ const MOST_GAPS_KEPT: usize = 1_000;
 /// The backlog is found newest first, so all of it is held before any is printed.
 const MOST_BACKLOG: u64 = 1_000_000;
 
-/// The arguments of `tail`.
 #[derive(Args)]
 pub struct Tail {
     #[command(flatten)]

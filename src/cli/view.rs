@@ -7,7 +7,6 @@ use crate::engine::json::request::time_bounds;
 use crate::model::text::topic_list;
 use crate::model::{ErrorCode, Problem, time};
 
-/// The flags that choose where the terminal UI opens.
 #[derive(Args, Default, PartialEq, Eq)]
 #[command(next_help_heading = "Where the terminal UI opens")]
 pub struct ViewFlags {

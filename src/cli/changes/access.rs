@@ -15,7 +15,6 @@ use crate::payload::registry::write::NewSchema;
 use crate::projection::Acl;
 use crate::projection::subjects::{Reference, SchemaKind};
 
-/// The flags that name ACLs.
 #[derive(Args)]
 #[command(group(ArgGroup::new("resource").required(true)))]
 pub struct Acls {
@@ -59,7 +58,6 @@ impl Acls {
     }
 }
 
-/// The flags that name a client and its quotas.
 #[derive(Args)]
 #[command(group(ArgGroup::new("entity").required(true).multiple(true)))]
 pub struct Quotas {
@@ -98,7 +96,6 @@ impl Quotas {
     }
 }
 
-/// The arguments that name a SCRAM user.
 #[derive(Args)]
 pub struct User {
     name: String,
@@ -113,7 +110,6 @@ impl User {
     }
 }
 
-/// The arguments that set a SCRAM password.
 #[derive(Args)]
 pub struct Password {
     name: String,
@@ -154,7 +150,6 @@ enum Kind {
     Json,
 }
 
-/// The arguments that register a schema.
 #[derive(Args)]
 pub struct Schema {
     subject: String,

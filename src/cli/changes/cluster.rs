@@ -15,7 +15,6 @@ fn position(text: &str) -> Result<OffsetTarget, Problem> {
     OffsetTarget::parse(text, time::now_ms())
 }
 
-/// The arguments that name a group's commits.
 #[derive(Args)]
 pub struct Offsets {
     group: String,
@@ -33,7 +32,6 @@ impl Offsets {
     }
 }
 
-/// The arguments of `reset offsets`.
 #[derive(Args)]
 pub struct ResetOffsets {
     #[command(flatten)]
@@ -49,7 +47,6 @@ impl ResetOffsets {
     }
 }
 
-/// The arguments of `copy offsets`.
 #[derive(Args)]
 pub struct CopyOffsets {
     #[command(flatten)]
@@ -64,7 +61,6 @@ impl CopyOffsets {
     }
 }
 
-/// The arguments of `skip`.
 #[derive(Args)]
 #[command(
     override_usage = "klane skip [OPTIONS] <GROUP> <TOPIC> <PARTITION>\n       klane skip [OPTIONS] connector <NAME> [<TOPIC> <PARTITION>]"
@@ -116,7 +112,6 @@ impl Skip {
     }
 }
 
-/// The arguments of `create topic`.
 #[derive(Args)]
 pub struct CreateTopic {
     name: String,
@@ -141,7 +136,6 @@ impl CreateTopic {
     }
 }
 
-/// The arguments of `delete records`.
 #[derive(Args)]
 pub struct DeleteRecords {
     topic: String,
@@ -177,7 +171,6 @@ pub fn broker(name: String) -> Result<ConfigOwner, Problem> {
     }
 }
 
-/// The arguments that set configs.
 #[derive(Args)]
 pub struct SetConfigs {
     name: String,
@@ -192,7 +185,6 @@ impl SetConfigs {
     }
 }
 
-/// The arguments that put configs back to their defaults.
 #[derive(Args)]
 pub struct ResetConfigs {
     name: String,

@@ -16,6 +16,7 @@ const USUAL_WATCH: Duration = Duration::from_secs(5);
 
 /// What `restart` acts on.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Restart {
     /// A connector, and those of its tasks that have failed
     Connector {
@@ -38,6 +39,7 @@ impl Restart {
 
 /// What `pause` and `resume` act on.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Pausable {
     /// A connector, with all its tasks
     Connector { name: String },
@@ -50,7 +52,6 @@ impl Pausable {
     }
 }
 
-/// The arguments of `set connector`.
 #[derive(Args)]
 pub struct SetConfig {
     name: String,
@@ -80,7 +81,6 @@ impl SetConfig {
     }
 }
 
-/// The arguments of `reset connector`.
 #[derive(Args)]
 pub struct ResetConfig {
     name: String,

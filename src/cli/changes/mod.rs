@@ -81,6 +81,7 @@ pub struct WithConfirmFlags<Arguments: clap::Args> {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Create {
     /// A topic
     Topic(cluster::CreateTopic),
@@ -93,6 +94,7 @@ pub enum Create {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Delete {
     /// Topics, with all their records
     #[command(alias = "topics")]
@@ -121,6 +123,7 @@ pub enum Delete {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Set {
     /// Some configs of a topic, leaving the others unchanged
     Config(cluster::SetConfigs),
@@ -153,6 +156,7 @@ pub enum Set {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Reset {
     /// The commits of a group that has no members
     Offsets(cluster::ResetOffsets),
@@ -166,6 +170,7 @@ pub enum Reset {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum CopyObject {
     /// The commits of a group, with their metadata
     Offsets(cluster::CopyOffsets),

@@ -15,6 +15,7 @@ use crate::cli::outcome::{Outcome, Status};
 use crate::model::{ErrorCode, Problem, text};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Move {
     /// Partitions, to other brokers
     #[command(alias = "partition")]
@@ -22,6 +23,7 @@ pub enum Move {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Drain {
     /// Every replica on these brokers
     #[command(alias = "brokers")]
@@ -29,6 +31,7 @@ pub enum Drain {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Cancel {
     /// Moves that are under way, so that their partitions keep the replicas that they had
     #[command(aliases = ["moves", "reassignment", "reassignments"])]
@@ -36,13 +39,13 @@ pub enum Cancel {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Elect {
     /// The first replica of each partition, where it is in sync
     #[command(aliases = ["leader", "preferred-leaders"])]
     Leaders(ScopeArguments),
 }
 
-/// The arguments that name partitions.
 #[derive(Args)]
 pub struct ScopeArguments {
     /// Names or globs [default: all topics]
@@ -59,7 +62,6 @@ impl ScopeArguments {
     }
 }
 
-/// The flags of every change that may copy replicas.
 #[derive(Args)]
 struct CopyFlags {
     /// Bytes per second on each broker, such as 50MB, or `none` [default: 20MB above twice the partitions' traffic]
@@ -79,7 +81,6 @@ struct CopyFlags {
     save_rollback: Option<PathBuf>,
 }
 
-/// The arguments of `move partitions`.
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true).args(["topics", "file"]))]
 pub struct MovePartitions {
@@ -137,7 +138,6 @@ fn read(path: &Path) -> Result<ReassignmentFile, Problem> {
     parsed.map_err(|problem| Problem { cause: format!("{}: {}", path.display(), problem.cause), ..problem })
 }
 
-/// The arguments of `drain broker`.
 #[derive(Args)]
 pub struct DrainBroker {
     #[arg(required = true, value_name = "ID", value_delimiter = ',')]
@@ -158,7 +158,6 @@ impl DrainBroker {
     }
 }
 
-/// The arguments of `set replication-factor`.
 #[derive(Args)]
 pub struct SetReplicationFactor {
     /// Names or globs, with commas between

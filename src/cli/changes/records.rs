@@ -69,7 +69,6 @@ impl Writing {
     }
 }
 
-/// The arguments of `produce`.
 #[derive(Args)]
 pub struct Produce {
     topic: String,
@@ -180,7 +179,6 @@ impl Produce {
     }
 }
 
-/// The arguments of `resend`.
 #[derive(Args)]
 pub struct Resend {
     topic: String,
@@ -250,7 +248,6 @@ async fn edit_and_send(
     outcome
 }
 
-/// The arguments of `redrive`.
 #[derive(Args)]
 pub struct Redrive {
     #[command(flatten)]

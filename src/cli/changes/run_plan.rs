@@ -15,7 +15,6 @@ use crate::cli::context::Context;
 use crate::cli::outcome::{Outcome, Status, Stop, exit};
 use crate::model::{ErrorCode, Problem, text};
 
-/// The flags that stop at the plan, or skip the question.
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct ConfirmFlags {
     /// Print the plan, and stop there

@@ -14,7 +14,6 @@ use crate::records::{Order, ReadDeadline, ReadRequest, ReadStart, ReadSummary, S
 
 const SAMPLE_WIDTH: usize = 80;
 
-/// The arguments of `formats`.
 #[derive(Args)]
 pub struct FormatsArguments {
     topic: String,

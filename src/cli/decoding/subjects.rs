@@ -15,7 +15,6 @@ use crate::engine::json::subjects::{self, subject_json};
 use crate::model::text;
 use crate::projection::subjects::{Subject, SubjectVersion};
 
-/// The arguments of `subject`.
 #[derive(Args)]
 pub struct SubjectArguments {
     name: String,

@@ -16,7 +16,6 @@ use crate::payload::export::detail;
 use crate::payload::{Decoder, Formats, write_record_json};
 use crate::projection::PartitionOffsets;
 
-/// The arguments of `blockage`.
 #[derive(clap::Args)]
 pub struct Arguments {
     group: String,

@@ -11,7 +11,6 @@ use crate::diagnosis::{Answer, CheckOptions, Finding, FindingKind};
 use crate::engine::json::findings::{CoverageJson, coverage_json, finding_json};
 use crate::model::text;
 
-/// The arguments of `check`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Only this group, and the topics that it reads

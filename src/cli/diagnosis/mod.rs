@@ -13,6 +13,7 @@ use watch::WatchFlags;
 
 /// The commands that say what is wrong.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Report what is wrong with the cluster; exit with 1 if there are findings, or 3 if the check is incomplete
     Check(check::Arguments),

@@ -14,7 +14,6 @@ use crate::model::{text, time};
 
 pub const LONGEST: Duration = Duration::from_secs(86_400);
 
-/// The flags that say how long to watch a group's commits.
 #[derive(Args)]
 pub struct WatchFlags {
     /// Watch the commits for this long [default: until nothing is undecided, 20s at most]

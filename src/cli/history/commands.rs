@@ -35,7 +35,6 @@ impl TimeFlags {
     }
 }
 
-/// The arguments of `changed`.
 #[derive(Args)]
 pub struct Changed {
     /// Only this topic, group, subject or broker id
@@ -52,6 +51,7 @@ pub struct Changed {
 
 /// The subcommands of `history`.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// A topic's records per second
     Topic(Chart),

@@ -25,6 +25,7 @@ pub enum Command {
 
 /// The subcommands of `saved` that need no cluster.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Manage {
     /// List the saved searches
     List,

@@ -22,6 +22,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Build the topics' indexes, or bring them up to date
     Sync(Box<sync::Arguments>),

@@ -12,7 +12,7 @@ use crate::model::{text, time};
 #[derive(Clone, Copy)]
 struct Limit<T>(Option<T>);
 
-/// A flag that is left out keeps what the index has.
+// A flag that is left out keeps what the index has.
 #[derive(Args)]
 pub struct PolicyFlags {
     /// Index only these fields, and what lies inside them; "" keeps all

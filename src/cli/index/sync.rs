@@ -18,7 +18,6 @@ use crate::records::ReadSummary;
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
-/// The arguments of `index sync`.
 #[derive(Args)]
 pub struct Arguments {
     /// Topic names or globs, separated by commas

@@ -44,7 +44,6 @@ impl Counted {
     }
 }
 
-/// The arguments of `count`.
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("grouping").args(["group_by", "at_least"]).multiple(true))]
 pub struct Count {
@@ -73,7 +72,6 @@ pub async fn count(context: Context<'_>, arguments: Count) -> Outcome {
     group(context, selection, fields, arguments.limit, Status::Done).await
 }
 
-/// The arguments of `causes`.
 #[derive(Args)]
 pub struct Causes {
     #[command(flatten)]
@@ -165,7 +163,6 @@ fn cells(fields: &CountFields, group: &CountedGroup, records: u64) -> Vec<String
     cells
 }
 
-/// The arguments of `histogram`.
 #[derive(Args)]
 pub struct HistogramArguments {
     #[command(flatten)]

@@ -17,7 +17,6 @@ use crate::records::explain::{Contrast, Difference, Explain};
 /// About what the other columns take.
 const LEAD_CELLS: usize = 60;
 
-/// The arguments of `explain`.
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]

@@ -22,7 +22,6 @@ use crate::records::aggregate::versions::{self, FieldDiff, KeyVersion, VersionKi
 
 const BYTES_PER_WRITE: usize = 1_000_000;
 
-/// The arguments of `key-history`.
 #[derive(Args)]
 pub struct KeyHistoryArguments {
     #[command(flatten)]
@@ -81,7 +80,6 @@ fn rows(KeyVersion { record, step, changes, more_changes, event }: &KeyVersion, 
     lines.into_iter().map(|line| std::mem::take(&mut lead).into_iter().chain([line]).collect()).collect()
 }
 
-/// The arguments of `latest`.
 #[derive(Args)]
 pub struct LatestArguments {
     #[command(flatten)]

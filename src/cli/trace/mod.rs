@@ -15,6 +15,7 @@ use super::outcome::Outcome;
 
 /// The commands that follow or sum up records.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the records that contain an id, across topics, oldest first and with the delays between them
     Trace(timeline::Arguments),

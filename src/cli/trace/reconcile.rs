@@ -20,7 +20,6 @@ use crate::records::aggregate::count::group::value_in_words;
 use crate::records::aggregate::reconcile::row::{self, ReconciledId, signed_delay};
 use crate::records::aggregate::reconcile::{Reconcile, Reconciled};
 
-/// The arguments of `reconcile`.
 #[derive(Args)]
 pub struct Arguments {
     /// The topic in which records start, or several names or globs separated by commas

@@ -13,7 +13,6 @@ use crate::model::text;
 use crate::records::IndexUse;
 use crate::records::shape::{FieldUse, Shape, ShapeChange};
 
-/// The arguments of `shape`.
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]

@@ -18,7 +18,6 @@ use crate::records::{Hop, IndexUse, Presence, ReadSummary, Selection, Timeline, 
 /// What the columns before a value usually take.
 const LEAD_WIDTH: usize = 90;
 
-/// The arguments of `trace`.
 #[derive(Args)]
 pub struct Arguments {
     /// An id to find as a whole word in any key, header or field
