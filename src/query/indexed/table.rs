@@ -83,19 +83,20 @@ impl TermTable {
         self.slots = slots;
     }
 
-    /// Visits the stored terms in their order, each with all the numbers that it has.
-    pub fn each_in_order<E>(&self, mut visit: impl FnMut(&[u8], &[SortedTerm]) -> Result<(), E>) -> Result<(), E> {
+    /// The different stored terms in their order, and for each number the place of its term among those.
+    pub fn sorted(&self) -> (Vec<&[u8]>, Vec<u32>) {
         let mut terms = Vec::from_iter((0..self.len() as u32).map(|number| SortedTerm { key: 0, number }));
-        self.sort_from(0, &mut terms, &mut visit)
+        let mut distinct = Vec::with_capacity(terms.len());
+        let mut places = vec![0; terms.len()];
+        self.sort_from(0, &mut terms, &mut |same| {
+            same.iter().for_each(|term| places[term.number as usize] = distinct.len() as u32);
+            distinct.push(self.stored(same[0].number));
+        });
+        (distinct, places)
     }
 
     /// The terms agree in their first `depth` bytes. It sorts by seven more at a time, which compare as one number.
-    fn sort_from<E>(
-        &self,
-        depth: usize,
-        terms: &mut [SortedTerm],
-        visit: &mut impl FnMut(&[u8], &[SortedTerm]) -> Result<(), E>,
-    ) -> Result<(), E> {
+    fn sort_from(&self, depth: usize, terms: &mut [SortedTerm], visit_equal: &mut impl FnMut(&[SortedTerm])) {
         const GOES_ON: u8 = 8;
         for term in terms.iter_mut() {
             let rest = &self.stored(term.number)[depth..];
@@ -108,20 +109,17 @@ impl TermTable {
         terms.sort_unstable_by_key(|term| term.key);
         for tied in terms.chunk_by_mut(|left, right| left.key == right.key) {
             if tied.len() > 1 && tied[0].key as u8 == GOES_ON {
-                self.sort_from(depth + 7, tied, visit)?;
+                self.sort_from(depth + 7, tied, visit_equal);
             } else {
-                visit(self.stored(tied[0].number), tied)?;
+                visit_equal(tied);
             }
         }
-        Ok(())
     }
 }
 
-/// A term's place in a [`TermTable`], while that is sorted.
-#[derive(Clone, Copy)]
-pub struct SortedTerm {
+struct SortedTerm {
     key: u64,
-    pub number: u32,
+    number: u32,
 }
 
 #[cfg(test)]
@@ -135,22 +133,18 @@ mod tests {
     fn terms_keep_their_numbers_and_come_in_order() {
         let mut random = fastrand::Rng::with_seed(3);
         let (mut interned, mut appended) = (TermTable::default(), TermTable::default());
-        let mut expected = BTreeMap::<Vec<u8>, (u32, usize)>::new();
+        let mut expected = BTreeMap::<Vec<u8>, u32>::new();
         for _ in 0..5_000 {
             let mut bytes = vec![0; [0, 0, 5, MAX_TERM_BYTES - 12][random.usize(..4)]];
             bytes.extend((0..random.usize(..12)).map(|_| [0, 0, 8, 255][random.usize(..4)]));
             let term = TermRef::text(&bytes);
             let next = expected.len() as u32;
-            let (number, times) = expected.entry(term.to_stored()).or_insert((next, 0));
-            assert_eq!(interned.intern(term), (*number, *times == 0));
+            let number = *expected.entry(term.to_stored()).or_insert(next);
+            assert_eq!(interned.intern(term), (number, number == next));
             appended.append(term);
-            *times += 1;
         }
-        let mut expected = expected.into_iter();
-        let check = |stored: &[u8], same: &[SortedTerm]| {
-            expected.next().filter(|(term, (_, times))| term == stored && *times == same.len()).map(drop).ok_or(())
-        };
-        assert_eq!(appended.each_in_order(check), Ok(()));
-        assert_eq!(expected.next(), None);
+        let (distinct, places) = appended.sorted();
+        assert!(distinct.iter().copied().eq(expected.keys().map(Vec::as_slice)));
+        assert!(places.into_iter().zip(0..).all(|(place, number)| distinct[place as usize] == appended.stored(number)));
     }
 }

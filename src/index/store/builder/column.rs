@@ -1,5 +1,6 @@
 //! The terms of one field, and the records that have each.
 
+use std::hint::black_box;
 use std::io::{self, Write};
 
 use crate::index::store::write::FieldWriter;
@@ -7,6 +8,8 @@ use crate::query::indexed::{TermRef, TermTable};
 
 /// So many terms show whether a field repeats itself.
 const TRIAL_TERMS: usize = 2_048;
+/// Sorted terms lie scattered in memory. Touching so many in one loop lets their cache misses overlap.
+const TERMS_FETCHED_AHEAD: usize = 32;
 
 /// One field's terms and the docs that have them, while a segment is built.
 #[derive(Default)]
@@ -42,30 +45,33 @@ impl TermColumn {
     }
 
     pub fn write(self, doc_of: &[u32], out: &mut FieldWriter<impl Write>) -> io::Result<()> {
-        // A counting sort by term. Afterwards a term's docs lie between its bound and the next.
-        let mut bounds = vec![0u32; self.terms.len() + 1];
-        self.postings.iter().for_each(|&(term, _)| bounds[term as usize + 1] += 1);
-        bounds.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let (terms, places) = self.terms.sorted();
+        // A counting sort by term: `ends` holds where each term's docs start, until they have been placed.
+        let mut ends = vec![0u32; terms.len()];
+        self.postings.iter().for_each(|&(term, _)| ends[places[term as usize] as usize] += 1);
+        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         let mut docs = vec![0; self.postings.len()];
         for (term, arrival) in self.postings {
-            let end = &mut bounds[term as usize + 1];
+            let end = &mut ends[places[term as usize] as usize];
             docs[*end as usize] = doc_of[arrival as usize];
             *end += 1;
         }
-        let docs_of = |term: u32| &docs[bounds[term as usize] as usize..bounds[term as usize + 1] as usize];
+        let mut start = 0;
         let mut distinct = Vec::new();
-        self.terms.each_in_order(|stored, same| {
-            if let [only] = same
-                && let own @ [_] = docs_of(only.number)
-            {
-                return out.add(stored, own);
+        for (terms, ends) in terms.chunks(TERMS_FETCHED_AHEAD).zip(ends.chunks(TERMS_FETCHED_AHEAD)) {
+            black_box(terms.iter().fold(0, |touched, term| touched ^ term[0] ^ term[term.len() - 1]));
+            for (term, &end) in terms.iter().zip(ends) {
+                let mut own = &docs[std::mem::replace(&mut start, end as usize)..end as usize];
+                if own.len() > 1 {
+                    own.clone_into(&mut distinct);
+                    // Partitions arrive in long runs, which the stable sort merges.
+                    distinct.sort();
+                    distinct.dedup();
+                    own = &distinct;
+                }
+                out.add(term, own)?;
             }
-            distinct.clear();
-            same.iter().for_each(|term| distinct.extend_from_slice(docs_of(term.number)));
-            // Partitions arrive in long runs, which the stable sort merges.
-            distinct.sort();
-            distinct.dedup();
-            out.add(stored, &distinct)
-        })
+        }
+        Ok(())
     }
 }
