@@ -5,25 +5,41 @@ use std::borrow::Cow;
 use ratatui::layout::Rect;
 
 use super::figures;
-use crate::diagnosis::{self, GroupRow, GroupStatus, coverage};
+use crate::diagnosis::{self, Coverage, GroupRow, GroupStatus, coverage};
 use crate::model::text;
-use crate::projection::{Group, GroupKind, LaneId, Trend};
+use crate::projection::{Group, GroupKind, LaneId, Snapshot, Trend};
 use crate::tui::keys::Command;
 use crate::tui::state::State;
 use crate::tui::widgets::{Canvas, Column, List, ListItem, Panel, Sort, Text, span, sparkline};
+
+/// What a list of groups may lack. It takes a walk through every group, so it is made with the rows.
+#[derive(Default)]
+pub struct GroupsCoverage {
+    coverage: Coverage,
+    has_unread_group: bool,
+}
+
+pub fn rows(snapshot: &Snapshot, topic: Option<&str>) -> (Vec<GroupRow>, GroupsCoverage) {
+    let is_read = |name| snapshot.offsets.as_ref().is_some_and(|offsets| offsets.groups.contains_key(name));
+    let has_unread_group = snapshot.groups.as_ref().is_some_and(|groups| !groups.by_name.keys().all(is_read));
+    (
+        diagnosis::group_rows(snapshot, topic),
+        GroupsCoverage { coverage: coverage::groups(snapshot, topic), has_unread_group },
+    )
+}
 
 pub fn draw(
     state: &State,
     canvas: &mut Canvas,
     area: Rect,
     list: &List<GroupRow>,
+    GroupsCoverage { coverage, has_unread_group }: &GroupsCoverage,
     topic: Option<&str>,
     mut panel: Panel,
 ) {
     let known = state.snapshot.groups.as_deref();
     let others = known.map_or(0, |groups| groups.by_name.len()).saturating_sub(list.unfiltered().len());
-    let coverage = coverage::groups(&state.snapshot, topic);
-    panel.status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets], &coverage);
+    panel.status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Offsets], coverage);
     panel.note = match known {
         Some(groups) if groups.partial => canvas.warning("some may be missing"),
         _ if others > 0 && panel.focused && state.is_on_home() => {
@@ -31,12 +47,9 @@ pub fn draw(
         }
         _ => Text::new(),
     };
-    let is_read = |name| state.snapshot.offsets.as_ref().is_some_and(|offsets| offsets.groups.contains_key(name));
     let when_empty = match (known, topic) {
         (None, _) => figures::waiting_for(state, canvas, "the groups"),
-        (Some(groups), Some(_)) if list.len() == 0 && !groups.by_name.keys().all(is_read) => {
-            canvas.note("None so far: some groups' offsets are not read yet")
-        }
+        (Some(_), Some(_)) if *has_unread_group => canvas.note("None so far: some groups' offsets are not read yet"),
         (Some(_), Some(topic)) => canvas.note(format!("No group visible to you reads {topic}")),
         (Some(_), None) => canvas.note("No groups are visible to you"),
     };

@@ -296,15 +296,25 @@ impl ViewContext<'_> {
         self.then(|state| callback(state).unwrap_or_else(|problem| state.report(&problem)));
     }
 
-    /// Keeps a list's rows up to date with the snapshot while the view is on screen. Returns whether they are new.
+    /// Keeps a list's rows up to date with the snapshot while the view is on screen.
     pub fn fill<Row: ListItem + Send>(
         &mut self,
         list: &mut List<Row>,
         rebuild: &mut ListRebuild<Row>,
         rows: impl FnOnce(&Snapshot) -> Vec<Row> + Send + 'static,
-    ) -> bool {
+    ) {
+        self.fill_with(list, rebuild, |snapshot| (rows(snapshot), ()));
+    }
+
+    /// Also gives what was worked out with the rows, whenever they are new.
+    pub fn fill_with<Row: ListItem + Send, Extra: Send + 'static>(
+        &mut self,
+        list: &mut List<Row>,
+        rebuild: &mut ListRebuild<Row, Extra>,
+        rows: impl FnOnce(&Snapshot) -> (Vec<Row>, Extra) + Send + 'static,
+    ) -> Option<Extra> {
         let is_needed = self.is_base || list.unfiltered().is_empty();
-        is_needed && rebuild.fill(list, self.snapshot, self.clock.now.instant, self.effects, rows)
+        is_needed.then(|| rebuild.fill(list, self.snapshot, self.clock.now.instant, self.effects, rows))?
     }
 
     pub fn open(&mut self, request: ViewRequest) {

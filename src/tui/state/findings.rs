@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use super::Effects;
 use super::rebuild::is_large;
 use crate::diagnosis::{self, Answer, CheckOptions, Findings};
-use crate::projection::Snapshot;
+use crate::projection::{LaneHealth, Snapshot};
 use crate::tui::task::{Task, TaskContext, TaskReceiver, blocking};
 
 /// Tables change every second or two, so on a large cluster the work rests this many times as long as it took.
-const REST: u32 = 200;
+const REST: u32 = 500;
 const LONGEST_REST: Duration = Duration::from_secs(8);
 
 /// The latest findings. It lists `MOST` of them, and counts the rest.
@@ -18,7 +18,11 @@ const LONGEST_REST: Duration = Duration::from_secs(8);
 pub struct FindingsCache<const MOST: usize> {
     /// `None` until the first have come.
     pub found: Option<Answer<Findings>>,
+    /// Always the latest, since an older one would keep its tables in memory.
     seen: Snapshot,
+    is_stale: bool,
+    /// The last findings were made before there was any evidence.
+    lacked_evidence: bool,
     task: Option<TaskReceiver<Answer<Findings>>>,
     began_at: Option<Instant>,
     rested_at: Option<Instant>,
@@ -32,9 +36,12 @@ impl<const MOST: usize> FindingsCache<MOST> {
             self.rested_at = Some(now + LONGEST_REST.min(now.saturating_duration_since(began_at) * REST));
         }
         // The evidence comes last, and the first whole findings must not wait.
-        let is_rested = self.seen.evidence.is_none() || self.rested_at.is_none_or(|at| at <= now);
-        if self.task.is_none() && is_rested && !same_grounds(&self.seen, snapshot) {
-            self.seen = snapshot.clone();
+        let is_rested = self.lacked_evidence || self.rested_at.is_none_or(|at| at <= now);
+        if !same_grounds(&self.seen, snapshot) {
+            (self.seen, self.is_stale) = (snapshot.clone(), true);
+        }
+        if self.task.is_none() && is_rested && std::mem::take(&mut self.is_stale) {
+            self.lacked_evidence = snapshot.evidence.is_none();
             let snapshot = snapshot.clone();
             if is_large(&snapshot) {
                 self.began_at = Some(now);
@@ -47,9 +54,14 @@ impl<const MOST: usize> FindingsCache<MOST> {
     }
 }
 
+/// Whether no lane has begun or ceased to fail, or to be stale.
+pub fn same_lane_states(left: &Snapshot, right: &Snapshot) -> bool {
+    let state = |lane: &Arc<LaneHealth>| (lane.state, lane.stale);
+    left.lanes.iter().zip(&right.lanes).all(|(left, right)| state(left) == state(right))
+}
+
 fn same_grounds(left: &Snapshot, right: &Snapshot) -> bool {
-    let healths = left.lanes.iter().zip(&right.lanes);
-    healths.into_iter().all(|(left, right)| (left.state, left.stale) == (right.state, right.stale))
+    same_lane_states(left, right)
         && is_same(&left.log_dirs, &right.log_dirs)
         && is_same(&left.topology, &right.topology)
         && is_same(&left.watermarks, &right.watermarks)

@@ -36,7 +36,7 @@ pub use background_tasks::{RefreshLanes, WatchGroups};
 pub use clock::{Clock, Moment};
 pub use effect::{Destination, Effect, Effects, Event, Exit};
 pub use export::{BackgroundExport, ExportStage};
-pub use findings::{FindingsCache, is_same};
+pub use findings::{FindingsCache, is_same, same_lane_states};
 pub use health::{ClusterStatus, HealthSummary, first_failure, is_disconnected};
 pub use list_lines::{list_lines, pane_lines, record_sort_lines, sort_in_words};
 pub use message::{Message, MessageLevel};

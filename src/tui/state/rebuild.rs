@@ -20,8 +20,8 @@ pub struct Rebuild<T> {
     rested_at: Option<Instant>,
 }
 
-/// Keeps the rows of a [`List`] up to date.
-pub type ListRebuild<Row> = Rebuild<Arranged<Row>>;
+/// Keeps the rows of a [`List`] up to date, and whatever else is worked out with them.
+pub type ListRebuild<Row, Extra = ()> = Rebuild<(Arranged<Row>, Extra)>;
 
 impl<T> Default for Rebuild<T> {
     fn default() -> Self {
@@ -70,25 +70,29 @@ impl<T: Send + 'static> Rebuild<T> {
     }
 }
 
-impl<Row: ListItem + Send> ListRebuild<Row> {
-    /// Returns whether the list has new rows.
+impl<Row: ListItem + Send, Extra: Send + 'static> ListRebuild<Row, Extra> {
+    /// Gives the extra whenever the list has new rows.
     pub fn fill(
         &mut self,
         list: &mut List<Row>,
         snapshot: &Snapshot,
         now: Instant,
         effects: &mut Effects,
-        rows: impl FnOnce(&Snapshot) -> Vec<Row> + Send + 'static,
-    ) -> bool {
+        rows: impl FnOnce(&Snapshot) -> (Vec<Row>, Extra) + Send + 'static,
+    ) -> Option<Extra> {
         let maker = || {
             let arrange = list.arranger();
-            move |snapshot: &Snapshot| arrange(rows(snapshot))
+            move |snapshot: &Snapshot| {
+                let (rows, extra) = rows(snapshot);
+                (arrange(rows), extra)
+            }
         };
         let made = self.settle(snapshot, now, effects, maker);
-        let is_new = made.map(|rows| list.show(rows)).is_some();
         // A list that is known to be empty must not flicker with each table.
         list.is_building = self.is_running() && self.rested_at.is_none();
-        is_new
+        let (rows, extra) = made?;
+        list.show(rows);
+        Some(extra)
     }
 }
 

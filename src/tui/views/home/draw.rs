@@ -54,7 +54,7 @@ fn draw_pane(home: &HomeView, state: &State, canvas: &mut Canvas, area: Rect, pa
         (Pane::Groups, _) => {
             let title = canvas.dotted([title(canvas, "Groups"), canvas.plain(home.groups_topic().unwrap_or("all"))]);
             let panel = Panel { title, focused, ..Panel::default() };
-            group_table::draw(state, canvas, area, &home.groups, home.groups_topic(), panel);
+            group_table::draw(state, canvas, area, &home.groups, &home.groups_coverage, home.groups_topic(), panel);
         }
         (Pane::Lanes, _) => lanes::draw(home, state, canvas, area, title(canvas, "Lanes"), focused),
         (Pane::Tail, Some(tail)) => tail.draw_pane(state, canvas, area, title(canvas, "Tail"), focused),

@@ -1,7 +1,8 @@
 //! Home's lists, and its tail.
 
-use crate::diagnosis::{self, GroupRow, TopicRow};
+use crate::diagnosis::{self, Coverage, GroupRow, TopicRow, coverage};
 use crate::projection::LaneHealth;
+use crate::tui::components::group_table::GroupsCoverage;
 use crate::tui::prelude::*;
 use crate::tui::views::tail::TailView;
 
@@ -37,10 +38,12 @@ pub struct HomeView {
     pub focus: Pane,
     pub zoomed: bool,
     pub topics: List<TopicRow>,
+    pub topics_coverage: Coverage,
     pub shows_internal: bool,
     pub internal_topics: usize,
     pub marked: BTreeSet<Arc<str>>,
     pub groups: List<GroupRow>,
+    pub groups_coverage: GroupsCoverage,
     pub shows_all_groups: bool,
     /// The pane of groups is on screen.
     pub shows_groups: bool,
@@ -57,8 +60,8 @@ pub struct HomeView {
 
     /// What the lists are made from.
     seen: Snapshot,
-    topics_rebuild: ListRebuild<TopicRow>,
-    groups_rebuild: ListRebuild<GroupRow>,
+    topics_rebuild: ListRebuild<TopicRow, Coverage>,
+    groups_rebuild: ListRebuild<GroupRow, GroupsCoverage>,
 }
 
 impl HomeView {
@@ -70,7 +73,9 @@ impl HomeView {
             self.marked.retain(|name| topology.topics.contains_key(name));
             self.internal_topics = topology.topics.values().filter(|topic| topic.internal).count();
         }
-        let same_topics = same_topology
+        let same_lanes = same_lane_states(&before, snapshot);
+        let same_topics = same_lanes
+            && same_topology
             && is_same(&before.watermarks, &snapshot.watermarks)
             && is_same(&before.log_dirs, &snapshot.log_dirs)
             && is_same(&before.configs, &snapshot.configs);
@@ -80,7 +85,7 @@ impl HomeView {
         let same_groups = is_same(&before.groups, &snapshot.groups)
             && is_same(&before.offsets, &snapshot.offsets)
             && is_same(&before.evidence, &snapshot.evidence)
-            && before.lanes.iter().map(|lane| lane.stale).eq(snapshot.lanes.iter().map(|lane| lane.stale));
+            && same_lanes;
         if !same_groups {
             self.groups_rebuild.mark_stale();
         }
@@ -109,11 +114,14 @@ impl HomeView {
 
     pub fn fill_lists(&mut self, cx: &mut ViewContext) {
         let shows_internal = self.shows_internal;
-        cx.fill(&mut self.topics, &mut self.topics_rebuild, move |snapshot| {
+        let made = cx.fill_with(&mut self.topics, &mut self.topics_rebuild, move |snapshot| {
             let mut topics = diagnosis::topic_rows(snapshot);
             topics.retain(|topic| shows_internal || !topic.internal);
-            topics
+            (topics, coverage::topics(snapshot))
         });
+        if let Some(coverage) = made {
+            self.topics_coverage = coverage;
+        }
         self.wanted_topic.take_if(|name| self.topics.select(name));
 
         let selected = self.topics.selected().map(|topic| topic.name.clone());
@@ -126,9 +134,10 @@ impl HomeView {
             self.groups.replace(Vec::new());
             self.groups_rebuild.restart();
         }
-        let rows = move |snapshot: &Snapshot| diagnosis::group_rows(snapshot, topic.as_deref());
-        let is_new = cx.fill(&mut self.groups, &mut self.groups_rebuild, rows);
-        if is_new && self.focus != Pane::Groups && self.groups.filter().is_empty() {
+        let rows = move |snapshot: &Snapshot| group_table::rows(snapshot, topic.as_deref());
+        let Some(coverage) = cx.fill_with(&mut self.groups, &mut self.groups_rebuild, rows) else { return };
+        self.groups_coverage = coverage;
+        if self.focus != Pane::Groups && self.groups.filter().is_empty() {
             // With nobody choosing among them, the worst groups stay in view.
             self.groups.cursor.apply(Motion::To(0), self.groups.len());
         }

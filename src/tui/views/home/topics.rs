@@ -1,7 +1,7 @@
 //! The list of topics.
 
 use super::state::HomeView;
-use crate::diagnosis::{TopicRow, coverage};
+use crate::diagnosis::TopicRow;
 use crate::engine::index::IndexStatus;
 use crate::projection::Trend;
 use crate::tui::prelude::*;
@@ -12,8 +12,7 @@ pub fn draw(home: &HomeView, state: &State, canvas: &mut Canvas, area: Rect, tit
         (0, hidden) => canvas.muted(format!("+{hidden} internal")),
         (marked, _) => vec![span(format!("{} {marked} marked", canvas.glyphs.marked), canvas.theme.accent)],
     };
-    let status =
-        figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks], &coverage::topics(&state.snapshot));
+    let status = figures::freshness(state, canvas, &[LaneId::Topology, LaneId::Watermarks], &home.topics_coverage);
     let when_empty = match state.snapshot.topology {
         Some(_) => canvas.note("No topics are visible to you"),
         None => figures::waiting_for(state, canvas, "the topics"),

@@ -5,6 +5,7 @@ use crate::diagnosis::{
     self, GroupRow, MoveRow, MoveState, PartitionRow, Replication, TopicConnector, TopicRow, Total, coverage,
 };
 use crate::projection::{ConfigSource, ConfigsResult};
+use crate::tui::components::group_table::GroupsCoverage;
 use crate::tui::prelude::*;
 
 /// A topic in detail.
@@ -15,7 +16,8 @@ pub struct TopicView {
     row: Option<(TopicRow, Option<ConfigsResult>)>,
     partitions: List<PartitionRow>,
     groups: List<GroupRow>,
-    groups_rebuild: ListRebuild<GroupRow>,
+    groups_rebuild: ListRebuild<GroupRow, GroupsCoverage>,
+    groups_coverage: GroupsCoverage,
     connectors: Vec<TopicConnector>,
     on_groups: bool,
 }
@@ -71,9 +73,10 @@ impl View for TopicView {
 
     fn settle(&mut self, cx: &mut ViewContext) {
         let name = self.name.clone();
-        cx.fill(&mut self.groups, &mut self.groups_rebuild, move |snapshot| {
-            diagnosis::group_rows(snapshot, Some(&name))
-        });
+        let rows = move |snapshot: &Snapshot| group_table::rows(snapshot, Some(&name));
+        if let Some(coverage) = cx.fill_with(&mut self.groups, &mut self.groups_rebuild, rows) {
+            self.groups_coverage = coverage;
+        }
     }
 
     fn target(&self) -> Target {
@@ -131,7 +134,7 @@ impl View for TopicView {
             cells
         });
         let panel = canvas.titled("Groups", self.on_groups);
-        group_table::draw(state, canvas, lower, &self.groups, Some(&self.name), panel);
+        group_table::draw(state, canvas, lower, &self.groups, &self.groups_coverage, Some(&self.name), panel);
     }
 }
 
