@@ -8,9 +8,9 @@ use crate::diagnosis::{Answer, GroupRow, LagRow};
 use crate::engine::json::groups;
 use crate::projection::{Member, PartitionOffsets};
 
-const GROUP_HEADINGS: [&str; 6] = ["NAME", "STATE", "TYPE", "PROTOCOL", ">MEMBERS", ">LAG"];
+const GROUP_HEADINGS: [&str; 7] = ["NAME", "STATE", "TYPE", "PROTOCOL", ">MEMBERS", ">LAG", "PROGRESS"];
 
-fn group_cells(GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
+fn group_cells(row @ GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
     let state = figure(group.state.as_ref());
     let members = figure(group.members.as_ref().map(Vec::len));
     vec![
@@ -20,6 +20,7 @@ fn group_cells(GroupRow { group, lag, .. }: &GroupRow) -> Vec<String> {
         group.protocol.clone(),
         members,
         table::total(*lag),
+        figure(row.progress()),
     ]
 }
 

@@ -86,7 +86,7 @@ fn push_found_fields(line: &mut StyledText, hit: &Hit, value: &Decoded, query: &
     let json = if let Content::Json(json) = &value.content { json.as_ref() } else { "" };
     let compared = query.value_paths().into_iter().filter_map(|path| {
         let scalars = path.extract(json).join(", ");
-        (!scalars.is_empty()).then(|| (path, Cow::Owned(scalars)))
+        (!scalars.is_empty()).then_some((path, Cow::Owned(scalars)))
     });
     let mut shown = Vec::new();
     for (path, text) in compared.chain(found_fields(hit, json, query)) {

@@ -51,7 +51,7 @@ mod tests {
             (r#"{"id":7}"#, ""),
         ];
         for (json, expected) in cases {
-            let scalars = crate::query::scalars(&record(json.to_owned()).view(), &Decoder::default());
+            let scalars = crate::query::scalars(&record(json).view(), &Decoder::default());
             assert_eq!(in_words(&scalars), expected, "{json}");
         }
     }
