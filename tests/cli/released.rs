@@ -160,6 +160,7 @@ fn metadata(topic: &Topic) -> MetadataResponse {
 #[test]
 #[ignore = "needs Kafka: run lab/test"]
 fn the_journal_undoes_its_changes_and_knows_what_was_redriven() {
+    let fingerprints = Regex::new(r#""fingerprints":\[\d+\]"#).unwrap();
     for release in releases() {
         let (orders, letters) = (topic("released", 2, &[]), topic("released.dlq", 1, &[]));
         orders.produce((0..20).map(|number| lab::value("an order").to(number % 2)));
@@ -177,7 +178,7 @@ fn the_journal_undoes_its_changes_and_knows_what_was_redriven() {
         let old_id = BASE64_URL_SAFE_NO_PAD.decode(old_id.trim()).unwrap();
         // A fingerprint holds the id of the record's producer, which cannot be the same on another cluster.
         let sent = fs::read_to_string(ledger(&old_id)).unwrap();
-        let sent = Regex::new(r#""fingerprints":\[\d+\]"#).unwrap().replace(&sent, r#""fingerprints":[]"#);
+        let sent = fingerprints.replace(&sent, r#""fingerprints":[]"#);
         fs::write(ledger(metadata(&letters).topics[0].topic_id.as_bytes()), &*sent).unwrap();
 
         release.assert_prints_the_same(&klane, "redrive");
