@@ -31,8 +31,8 @@ LOAD_SECONDS = 60
 START_SECONDS, STARTS = 4, 3
 # The longest of the lanes' periods.
 WINDOW_SECONDS = 60
-# Down the topics and back up, then to the help and back.
-KEYS = [b"j"] * 20 + [b"k"] * 20 + [b"?", b"\x1b"]
+# Down the topics and back up, through their five sorts, and then the help, a filter and a jump, each closed by Esc.
+KEYS = [bytes([key]) for key in b"j" * 10 + b"k" * 10 + b"sssss" + b"?\x1b" + b"/c-01\x1b" + b"\x10t12\x1b"]
 KEY_GAP_SECONDS = 0.2
 
 

@@ -120,9 +120,8 @@ fn a_hand_over_keeps_sorts_filters_and_columns() {
     assert!(other.tasks().all(|task| !task.name().ends_with("SaveColumns")));
 }
 
-#[test]
-fn on_a_large_cluster_the_lists_are_made_by_a_task() {
-    let mut app = App::empty(80, 24);
+/// It has a thousand more topics than the usual one.
+fn large_cluster(app: &App) -> Snapshot {
     let mut snapshot = fixtures::snapshot(app.now.instant);
     let mut topology = Topology::clone(snapshot.topology.as_ref().unwrap());
     let like = topology.topics["orders"].clone();
@@ -130,11 +129,29 @@ fn on_a_large_cluster_the_lists_are_made_by_a_task() {
         topology.topics.insert(name.clone(), Arc::new(Topic { name, ..Topic::clone(&like) }));
     }
     snapshot.topology = Some(Arc::new(topology));
+    snapshot
+}
+
+#[test]
+fn on_a_large_cluster_the_lists_are_made_by_a_task() {
+    let mut app = App::empty(80, 24);
     app.state.go_to_place(Place { selected: Some("orders".into()), ..Place::default() }).unwrap();
-    app.send(Event::Commit(snapshot));
+    app.send(Event::Commit(large_cluster(&app)));
     assert_eq!(app.home().topics.len(), 0);
     app.shows("Listing");
     app.work();
     assert_eq!((app.home().topics.len(), app.home().groups.len()), (1004, 3));
     assert!(app.selected_line().contains("orders"));
+}
+
+#[test]
+fn a_jump_is_searched_by_a_task_and_enter_never_takes_an_older_match() {
+    let mut app = App::empty(80, 24);
+    app.send(Event::Commit(large_cluster(&app)));
+    app.keys("ctrl-p o d l q");
+    assert!(!app.screen().contains("orders.dlq"));
+    app.work();
+    app.shows("orders.dlq");
+    app.keys("ctrl-u a 9 9 9 enter");
+    assert_eq!(app.state.top().topics(), ["a999"]);
 }

@@ -3,7 +3,7 @@
 use super::detail;
 use crate::connect::no_connect;
 use crate::diagnosis::{self, ConnectorRow, coverage};
-use crate::projection::connectors::RunState;
+use crate::projection::connectors::{Connector, RunState};
 use crate::tui::prelude::*;
 
 impl ListItem for ConnectorRow {
@@ -36,6 +36,9 @@ fn workers(row: &ConnectorRow) -> String {
 #[derive(Default)]
 struct ConnectorsView {
     list: List<ConnectorRow>,
+    rebuild: ListRebuild<ConnectorRow>,
+    /// It is selected as soon as the list has it.
+    wanted: Option<Arc<Connector>>,
 }
 
 /// The cursor starts on a connector of the selected group or topic.
@@ -43,12 +46,8 @@ pub fn open_list(state: &mut State) {
     let target = state.target();
     let of_group = target.group().and_then(|group| diagnosis::sink_of_group(&state.snapshot, group)).cloned();
     let of_topic = || Some(diagnosis::topic_connectors(&state.snapshot, target.topic()?)?.pop()?.connector);
-    let mut view = ConnectorsView::default();
-    view.refresh(&state.snapshot);
-    if let Some(connector) = of_group.or_else(of_topic).filter(|_| !state.is_on_home()) {
-        view.list.select(&connector.id);
-    }
-    state.push(view);
+    let wanted = of_group.or_else(of_topic).filter(|_| !state.is_on_home());
+    state.push(ConnectorsView { wanted, ..ConnectorsView::default() });
 }
 
 impl View for ConnectorsView {
@@ -72,8 +71,13 @@ impl View for ConnectorsView {
         true
     }
 
-    fn refresh(&mut self, snapshot: &Snapshot) {
-        self.list.replace(diagnosis::connector_rows(snapshot));
+    fn refresh(&mut self, _: &Snapshot) {
+        self.rebuild.mark_stale();
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        cx.fill(&mut self.list, &mut self.rebuild, diagnosis::connector_rows);
+        self.wanted.take_if(|connector| self.list.select(&connector.id));
     }
 
     fn target(&self) -> Target {

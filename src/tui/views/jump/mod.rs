@@ -25,15 +25,22 @@ struct Candidate {
     name: Arc<str>,
 }
 
+/// The names that fit what was typed.
+#[derive(Default)]
+struct Matches {
+    typed: String,
+    /// Best first.
+    found: Vec<Candidate>,
+    all_names: usize,
+}
+
 /// A line to type in, and the names that fit it.
 #[derive(Default)]
 pub struct JumpView {
     line: TextInput,
-    /// What `targets` was made from.
     seen: Snapshot,
-    targets: Vec<Candidate>,
-    /// Places in `targets`, best first.
-    found: Vec<usize>,
+    matches: Matches,
+    rebuild: Rebuild<Matches>,
     cursor: Cursor,
 }
 
@@ -55,27 +62,43 @@ fn targets(snapshot: &Snapshot) -> Vec<Candidate> {
         .collect()
 }
 
+fn pattern(typed: &str) -> Pattern {
+    let typed: String = typed.trim().chars().take(MAX_TYPED_CHARACTERS).collect();
+    Pattern::new(&typed, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy)
+}
+
+fn search(snapshot: &Snapshot, typed: String) -> Matches {
+    let pattern = pattern(&typed);
+    let mut matcher = Matcher::default();
+    let mut letters = Vec::new();
+    let targets = targets(snapshot);
+    let all_names = targets.len();
+    let score =
+        |target: Candidate| Some((pattern.score(Utf32Str::new(&target.name, &mut letters), &mut matcher)?, target));
+    let mut scored: Vec<_> = targets.into_iter().filter_map(score).collect();
+    scored.sort_by_key(|(score, _)| Reverse(*score));
+    Matches { typed, found: scored.into_iter().map(|(_, target)| target).collect(), all_names }
+}
+
 impl JumpView {
-    fn pattern(&self) -> Pattern {
-        let typed: String = self.line.value().trim().chars().take(MAX_TYPED_CHARACTERS).collect();
-        Pattern::new(&typed, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy)
+    fn show(&mut self, matches: Matches) {
+        if matches.typed == self.matches.typed {
+            self.cursor.index = matches.found.iter().position(|target| Some(target) == self.selected()).unwrap_or(0);
+        } else {
+            self.cursor = Cursor::default();
+        }
+        self.matches = matches;
     }
 
-    fn search(&mut self) {
-        let pattern = self.pattern();
-        let mut matcher = Matcher::default();
-        let mut letters = Vec::new();
-        let score = |(place, target): (usize, &Candidate)| {
-            Some((Reverse(pattern.score(Utf32Str::new(&target.name, &mut letters), &mut matcher)?), place))
-        };
-        let mut scored: Vec<_> = self.targets.iter().enumerate().filter_map(score).collect();
-        scored.sort_unstable();
-        self.found = scored.into_iter().map(|(_, place)| place).collect();
-        self.cursor = Cursor::default();
+    /// A key that chooses a name can arrive together with the letters, and must not act on the matches from before them.
+    fn catch_up(&mut self) {
+        if self.matches.typed != self.line.value() {
+            self.show(search(&self.seen, self.line.value().to_owned()));
+        }
     }
 
     fn selected(&self) -> Option<&Candidate> {
-        self.found.get(self.cursor.index).map(|&place| &self.targets[place])
+        self.matches.found.get(self.cursor.index)
     }
 
     fn go(&self, to_details: bool, cx: &mut ViewContext) {
@@ -160,37 +183,41 @@ impl View for JumpView {
 
     fn refresh(&mut self, snapshot: &Snapshot) {
         let before = std::mem::replace(&mut self.seen, snapshot.clone());
-        if is_same(&before.topology, &snapshot.topology)
+        let same_names = is_same(&before.topology, &snapshot.topology)
             && is_same(&before.groups, &snapshot.groups)
-            && is_same(&before.subjects, &snapshot.subjects)
-        {
-            return;
+            && is_same(&before.subjects, &snapshot.subjects);
+        if !same_names {
+            self.rebuild.mark_stale();
         }
-        let targets = targets(snapshot);
-        if targets != self.targets {
-            let selected = self.selected().cloned();
-            let mut cursor = self.cursor.clone();
-            self.targets = targets;
-            self.search();
-            let place = self.found.iter().position(|&place| Some(&self.targets[place]) == selected.as_ref());
-            cursor.index = place.unwrap_or(0);
-            self.cursor = cursor;
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        let maker = || {
+            let typed = self.line.value().to_owned();
+            move |snapshot: &Snapshot| search(snapshot, typed)
+        };
+        if let Some(matches) = self.rebuild.settle(cx.snapshot, cx.clock.now.instant, cx.effects, maker) {
+            self.show(matches);
         }
     }
 
     fn run(&mut self, Invocation { command, .. }: Invocation, cx: &mut ViewContext) -> bool {
         match command {
-            Command::Accept | Command::Complete => self.go(command == Command::Complete, cx),
+            Command::Accept | Command::Complete => {
+                self.catch_up();
+                self.go(command == Command::Complete, cx);
+            }
             Command::Earlier | Command::Later => {
+                self.catch_up();
                 let command = if command == Command::Earlier { Command::Up } else { Command::Down };
                 let motion = self.cursor.motion(command.into());
-                motion.into_iter().for_each(|motion| self.cursor.apply(motion, self.found.len()));
+                motion.into_iter().for_each(|motion| self.cursor.apply(motion, self.matches.found.len()));
             }
             _ => {
                 let before = self.line.value().to_owned();
                 let is_edit = self.line.run(command);
                 if self.line.value() != before {
-                    self.search();
+                    self.rebuild.restart();
                 }
                 return is_edit;
             }
@@ -200,33 +227,33 @@ impl View for JumpView {
 
     fn type_in(&mut self, text: &str, cx: &mut ViewContext) {
         match self.line.insert(text) {
-            Ok(()) => self.search(),
+            Ok(()) => self.rebuild.restart(),
             Err(reason) => cx.say_as(MessageLevel::Error, reason),
         }
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
+        let Matches { typed, found, all_names } = &self.matches;
         let unread = unread(&state.snapshot).join(", ");
         let note = if unread.is_empty() { Text::new() } else { canvas.warning(format!("not all read: {unread}")) };
-        let position =
-            canvas.muted(format!("{} of {}", grouped(self.found.len() as u64), grouped(self.targets.len() as u64)));
+        let position = canvas.muted(format!("{} of {}", grouped(found.len() as u64), grouped(*all_names as u64)));
         let panel = Panel { note, position, ..canvas.titled("Jump", true) };
         let inside = canvas.panel(area, panel);
         let top = row_of(inside, 0).inner(Margin::new(1, 0));
         let cursor = self.line.draw(canvas, top, "A few letters of a topic, group, broker or subject");
 
         let below = Rect { y: inside.y + 1, height: inside.height.saturating_sub(1), ..inside };
-        let window = self.cursor.window(self.found.len(), below.height.saturating_sub(1).into());
-        if self.targets.is_empty() {
+        let window = self.cursor.window(found.len(), below.height.saturating_sub(1).into());
+        if *all_names == 0 {
             let words = figures::waiting_for(state, canvas, "the names");
             canvas.placeholder(below, &words);
-        } else if self.found.is_empty() {
+        } else if found.is_empty() {
             canvas.placeholder(below, &[("No name has those letters in that order".into(), canvas.theme.muted)]);
         } else {
             let selected = Some(self.cursor.index - window.start);
-            let pattern = self.pattern();
+            let pattern = pattern(typed);
             let mut matcher = Matcher::default();
-            let cells = |row: usize| self.cells(canvas, &self.targets[self.found[row]], &pattern, &mut matcher);
+            let cells = |row: usize| self.cells(canvas, &found[row], &pattern, &mut matcher);
             let rows = window.map(cells).map(TableRow::Cells).collect();
             let columns = vec![Column::text("NAME", 20, 249), Column::whole("KIND"), Column::text("", 14, 40).spare(1)];
             Table { columns, rows, selected, focused: true, sorted: None }.draw(canvas, below);

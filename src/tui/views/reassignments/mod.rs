@@ -7,6 +7,7 @@ use crate::tui::prelude::*;
 #[derive(Default)]
 pub struct ReassignmentsView {
     moves: List<MoveRow>,
+    rebuild: ListRebuild<MoveRow, Result<Vec<ThrottleRow>, Problem>>,
     throttles: List<ThrottleRow>,
     on_throttles: bool,
     /// Why the moves are not known.
@@ -59,12 +60,19 @@ impl View for ReassignmentsView {
         }
     }
 
-    fn refresh(&mut self, snapshot: &Snapshot) {
-        let answer = answers::reassignments(snapshot);
-        self.failure = answer.as_ref().err().cloned();
-        let tables = answer.map(|answer| answer.value).unwrap_or_default();
-        self.moves.replace(tables.moves);
-        self.throttles.replace(tables.throttles);
+    fn refresh(&mut self, _: &Snapshot) {
+        self.rebuild.mark_stale();
+    }
+
+    fn settle(&mut self, cx: &mut ViewContext) {
+        let rows = |snapshot: &Snapshot| match answers::reassignments(snapshot) {
+            Ok(answer) => (answer.value.moves, Ok(answer.value.throttles)),
+            Err(problem) => (Vec::new(), Err(problem)),
+        };
+        if let Some(throttles) = cx.fill_with(&mut self.moves, &mut self.rebuild, rows) {
+            self.failure = throttles.as_ref().err().cloned();
+            self.throttles.replace(throttles.unwrap_or_default());
+        }
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {
@@ -90,6 +98,7 @@ impl View for ReassignmentsView {
             state.snapshot.configs.as_ref().is_some_and(|table| table.brokers.values().any(Result::is_ok));
         let when_empty = match &self.failure {
             Some(_) => Vec::new(),
+            None if self.moves.is_building => Vec::new(),
             None if has_configs => canvas.note("No broker has a replication throttle"),
             None => figures::lane_failure(state, canvas, LaneId::Configs, "Throttles"),
         };
