@@ -109,7 +109,7 @@ fn names_and_keys_wait_for_nothing_but_metadata() {
     let mut pty = klane.on_terminal(&[]);
     pty.wait_for("shipments");
     pty.press("?");
-    pty.wait_for("Keys · topics");
+    pty.wait_for("The main keys");
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn writing_fails_and_reading_works(demo: &Demo, klane: &Klane, cause: &str, inde
     pty.wait_for("3 matches");
     pty.press(":save-query mine\r");
     pty.wait_for("Cannot use the");
-    pty.press("q");
+    pty.press(":q\r");
     assert_eq!(pty.process.exit_code(), 0);
     pty.assert_restored();
 }

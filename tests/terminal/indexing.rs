@@ -26,7 +26,7 @@ fn an_index_from_its_plan_to_its_drop() {
     pty.wait_for("from the index");
     pty.press("\r\r");
     pty.wait_for("[Value] Key  Headers 9");
-    pty.wait_for("text");
+    pty.wait_for("json · ");
     pty.press(":q\r");
     assert_eq!(pty.process.exit_code(), 0);
 

@@ -4,7 +4,7 @@ use super::fixtures::{self, newest_first, orders, record};
 use super::session::{Rig, runtime};
 use super::*;
 use crate::config::user_state::places::Place;
-use crate::projection::{Topic, Topology};
+use crate::projection::{Snapshot, Topic, Topology};
 use crate::tui::state::TimeBounds;
 use crate::tui::widgets::AnyList;
 

@@ -9,7 +9,8 @@ use crate::support::klane::Demo;
 use crate::support::proxy;
 use crate::support::pty::{self, KLANE, Pty};
 
-const REFUSAL: &str = "is read-only in klane";
+/// A change leads to the offer to unlock, to the menu of changes, or to why it has no use here.
+const ANSWERS: [&str; 3] = ["is read-only in klane", "Each shows its plan", "has nothing to act on here"];
 const READS: [&str; 6] = ["Describe", "List", "Fetch", "Metadata", "ApiVersions", "FindCoordinator"];
 
 /// Each with whether it writes, from the page that another test keeps equal to the command table.
@@ -45,7 +46,7 @@ fn no_command_or_key_sends_a_changing_request() {
     let mut pty = start(&[]);
     let commands = commands();
     assert!(commands.iter().filter(|(_, writes)| *writes).count() > 20 && commands.len() > 100);
-    let keys = ('!'..='~').filter(|key| !"qv".contains(*key)).map(|key| (key.to_string(), "WRXZu+".contains(key)));
+    let keys = ('!'..='~').filter(|key| !"qv".contains(*key)).map(|key| (key.to_string(), "WRXu+".contains(key)));
     let presses = commands.iter().map(|(name, writes)| (format!(":{name}\r"), *writes)).chain(keys);
     for (keys, writes) in presses {
         for (place, sign) in [("group analytics", "group analytics"), ("read orders.dlq", "OFFSET")] {
@@ -53,7 +54,9 @@ fn no_command_or_key_sends_a_changing_request() {
             pty.wait_for(sign);
             pty.press(&keys);
             if writes {
-                pty.wait_for(REFUSAL);
+                pty.wait_until("an answer", |pty| {
+                    ANSWERS.iter().any(|answer| pty.screen().contents().contains(answer))
+                });
             }
         }
     }
