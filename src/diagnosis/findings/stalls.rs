@@ -6,8 +6,6 @@ use crate::diagnosis::group_analysis::{GroupAnalysis, StallAnalysis, StallSource
 use crate::model::{Problem, text};
 use crate::projection::{Member, PartitionOffsets};
 
-type Stalls<'a> = Vec<(&'a PartitionOffsets, StallAnalysis)>;
-
 pub(super) fn place_name(commit: &PartitionOffsets) -> String {
     format!("{} p{}", commit.topic, commit.partition)
 }
@@ -32,21 +30,21 @@ pub(super) fn find<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates
         StallVerdict::Unknown => analysis.is_undecided_at(commit),
         _ => analysis.has_unread(commit),
     };
-    let mut stalls: Stalls = analysis.unusual_stalls().filter(matters).collect();
+    let mut stalls: Vec<_> = analysis.unusual_stalls().filter(matters).collect();
     stalls.sort_by_key(|(commit, stall)| {
         std::cmp::Reverse((commit.committed.is_some(), stall.waited.as_secs(), commit.unread()))
     });
     let mut is_explained = false;
     let is_dropped = |commit: &PartitionOffsets| analysis.has_dropped(&commit.topic);
     let mut add = |label: (FindingKind, Severity), test: &dyn Fn(&PartitionOffsets, StallVerdict) -> bool| {
-        let stalls: Stalls = stalls.iter().filter(|(commit, stall)| test(commit, stall.verdict)).copied().collect();
-        let Some(&(commit, stall)) = stalls.first() else { return };
+        let alike = stalls.iter().filter(|(commit, stall)| test(commit, stall.verdict));
+        let Some(&(commit, stall)) = alike.clone().next() else { return };
+        let commits = Vec::from_iter(alike.map(|(commit, _)| *commit));
         is_explained |= label.1 != Note || stall.verdict == StallVerdict::Held;
-        let weight = stalls.iter().filter_map(|(commit, _)| commit.unread()).fold(0, u64::saturating_add);
         let owner = analysis.owner(commit);
         let error = analysis.group_probe.and_then(|group_probe| group_probe.error.as_ref());
         let subject = FindingSubject::Group(analysis.group.name.clone());
-        candidates.add(label, subject, weight, move || describe(label, &stalls, owner, error));
+        candidates.add(label, subject, total_unread(&commits), move || describe(label, &commits, stall, owner, error));
     };
     add((FindingKind::Stuck, Critical), &|_, verdict| verdict == StallVerdict::Stuck);
     add((FindingKind::Stalled, Warning), &|_, verdict| verdict == StallVerdict::Stalled);
@@ -66,15 +64,21 @@ pub(super) fn find<'a>(analysis: &GroupAnalysis<'a>, candidates: &mut Candidates
     is_explained
 }
 
+fn total_unread(commits: &[&PartitionOffsets]) -> u64 {
+    commits.iter().filter_map(|commit| commit.unread()).fold(0, u64::saturating_add)
+}
+
+/// `stall` is that of the first commit, which is the worst.
 fn describe(
     label: (FindingKind, Severity),
-    stalls: &Stalls,
+    commits: &[&PartitionOffsets],
+    stall: StallAnalysis,
     owner: Option<&Member>,
     error: Option<&Problem>,
 ) -> FindingText {
-    let (commit, stall) = stalls[0];
-    let lag = counted(stalls.iter().filter_map(|(commit, _)| commit.unread()).fold(0, u64::saturating_add), "record");
-    let others = match stalls.len() - 1 {
+    let commit = commits[0];
+    let lag = counted(total_unread(commits), "record");
+    let others = match commits.len() - 1 {
         0 => String::new(),
         more => format!(" and {more} more"),
     };
@@ -131,8 +135,7 @@ fn describe(
         error
             .filter(|_| stall.since.source != StallSource::CommitLog)
             .map(|problem| format!("__consumer_offsets could not be read: {}", problem.cause)),
-        (stalls.len() > 1)
-            .then(|| format!("also {}", some_of(stalls[1..].iter().map(|(commit, _)| place_name(commit))))),
+        (commits.len() > 1).then(|| format!("also {}", some_of(commits[1..].iter().map(|commit| place_name(commit))))),
     ];
     let place = Some((commit.topic.clone(), commit.partition));
     let evidence = evidence.into_iter().flatten().collect();

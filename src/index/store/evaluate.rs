@@ -1,5 +1,7 @@
 //! Answers a query from one segment, in three values: a record matches, does not, or must be read to tell.
 
+use std::cmp::Ordering;
+
 use super::bits::DocSet;
 use super::directory::{BlockEntry, FieldStorage};
 use super::error::{IndexError, Result};
@@ -134,7 +136,13 @@ impl SegmentSearch<'_> {
                 }
                 self.reader.open(file, *block)?;
                 let mut found = probe.inverted;
+                let only_term = probe.only_term(&block.summary, bearing);
                 while self.reader.advance()? {
+                    match only_term.map(|only| self.reader.term().cmp(only)) {
+                        Some(Ordering::Less) => continue,
+                        Some(Ordering::Greater) => break,
+                        Some(Ordering::Equal) | None => {}
+                    }
                     let result = probe.judge(TermRef::from_stored(self.reader.term()), bearing, has_words);
                     if result != Some(false) {
                         let bits = if result.is_some() { &mut passes.sure } else { &mut passes.possible };

@@ -24,6 +24,7 @@ const LZ4_BLOCK_CHECKSUMS: u8 = 1 << 4;
 const LZ4_CONTENT_SIZE: u8 = 1 << 3;
 const LZ4_CONTENT_CHECKSUM: u8 = 1 << 2;
 const LZ4_STORED_BLOCK: u32 = 1 << 31;
+const LZ4_LIKELY_RATIO: usize = 8;
 
 /// How a batch is compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -179,19 +180,29 @@ impl Decompressor {
             while let length @ 1.. = frames.try_get_u32_le().map_err(corrupt)? {
                 let block = take(&mut frames, (length & !LZ4_STORED_BLOCK) as usize)?;
                 take(&mut frames, bytes_if(LZ4_BLOCK_CHECKSUMS, 4))?;
-                let (earlier, room) = self.reserve(block_bytes.max(block.len()))?;
-                let written = if length & LZ4_STORED_BLOCK != 0 {
-                    room[..block.len()].copy_from_slice(block);
-                    Ok(block.len())
-                } else if flags & LZ4_INDEPENDENT_BLOCKS != 0 {
-                    lz4_flex::block::decompress_into(block, room)
+                if length & LZ4_STORED_BLOCK != 0 {
+                    self.reserve(block.len())?.1.copy_from_slice(block);
+                    self.used += block.len();
                 } else {
-                    lz4_flex::block::decompress_into_with_dict(block, room, &earlier[start..])
-                };
-                self.used += written.map_err(corrupt)?;
+                    let history = if flags & LZ4_INDEPENDENT_BLOCKS == 0 { start } else { self.used };
+                    // Go's clients declare blocks of 4 MB for any batch, and zeroing those is a fifth of a look-up.
+                    let likely = (block.len() * LZ4_LIKELY_RATIO).max(self.buffer.len() - self.used).min(block_bytes);
+                    self.lz4_block(block, history, likely).or_else(|_| self.lz4_block(block, history, block_bytes))?;
+                }
             }
             take(&mut frames, bytes_if(LZ4_CONTENT_CHECKSUM, 4))?;
         }
+        Ok(())
+    }
+
+    /// The block may repeat what was written from `history` on.
+    fn lz4_block(&mut self, block: &[u8], history: usize, most_bytes: usize) -> Result<(), BatchError> {
+        let (earlier, room) = self.reserve(most_bytes)?;
+        let written = match &earlier[history..] {
+            [] => lz4_flex::block::decompress_into(block, room),
+            earlier => lz4_flex::block::decompress_into_with_dict(block, room, earlier),
+        };
+        self.used += written.map_err(corrupt)?;
         Ok(())
     }
 }

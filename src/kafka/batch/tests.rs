@@ -85,6 +85,23 @@ fn lz4_blocks_may_be_linked_and_carry_checksums() {
 }
 
 #[test]
+fn an_lz4_block_takes_the_room_that_it_needs_and_not_what_it_declares() {
+    use lz4_flex::frame::{BlockSize, FrameEncoder, FrameInfo};
+    let decompressed = |plain: &[u8], limit| {
+        let mut encoder = FrameEncoder::with_frame_info(FrameInfo::new().block_size(BlockSize::Max4MB), Vec::new());
+        encoder.write_all(plain).unwrap();
+        let log = with_payload(&sample(["2", "lz4", "CreateTime"]), &encoder.finish().unwrap());
+        let mut decompressor = Decompressor::with_limit(limit);
+        let body = decompressor.decompress(Batch::all_in(&log).next().unwrap().unwrap()).unwrap();
+        decompressor.bytes(&body).to_vec()
+    };
+    let orders = String::from_iter((0..2_000).map(|number| format!("order {number}, "))).into_bytes();
+    assert!(decompressed(&orders, 200_000) == orders);
+    let zeros = vec![0; 1_000_000];
+    assert!(decompressed(&zeros, 5_000_000) == zeros);
+}
+
+#[test]
 fn a_batch_that_inflates_past_the_limit_is_refused() {
     let claim = [0xff, 0xff, 0xff, 0xff, 0x07];
     assert_eq!(read(&with_payload(&sample(["2", "snappy", "CreateTime"]), &claim)), Err(BatchError::TooLarge));

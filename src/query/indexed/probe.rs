@@ -274,6 +274,13 @@ impl Probe {
         }
     }
 
+    /// The stored term that passes, if it is certain that no other of such a block can.
+    pub fn only_term(&self, summary: &BlockSummary, bearing: Relevance) -> Option<&[u8]> {
+        let is_equality = matches!(self.test, ValueTest::Spelled(_) | ValueTest::String(_)) && !self.inverted;
+        let is_plain_text = bearing == Relevance::Certain && summary.tags == 1 << TermTag::TEXT.class().0;
+        (is_equality && is_plain_text && !self.is_derived() && self.keys.is_none()).then_some(&self.literal)
+    }
+
     /// Whether a term passes the test. `None` if only the record itself can tell.
     #[inline]
     pub fn judge(&self, term: TermRef, bearing: Relevance, has_words: bool) -> Option<bool> {
