@@ -41,7 +41,7 @@ impl Engine {
     /// It fails with `gone` if Kafka no longer has a record there.
     pub async fn original(&self, dead: &Record, formats: Formats) -> Result<Original, Problem> {
         let unknown = |cause: &str| {
-            let next_step = "klane reads the error headers of Spring, Connect, Streams, share groups, SmallRye and Karafka. Trace the key instead.";
+            let next_step = "klane reads the error headers of Spring, Connect, Streams, share groups, SmallRye and Karafka. Without them, a trace of the key may lead to the original.";
             Problem::new(ErrorCode::NoOrigin, cause, next_step)
         };
         let letter = DeadLetter::read(&dead.view()).ok_or_else(|| unknown("this record has no error headers"))?;

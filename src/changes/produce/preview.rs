@@ -76,7 +76,8 @@ pub fn first_record(record: &Record, decoder: &Decoder, unregistered: [Option<Ar
         lines.push(format!("  {:<7}{}{facts}", side.name(), in_words(&decoded)));
     }
     lines.extend(view.headers().take(MOST_HEADERS).map(|(name, value)| {
-        format!("  header {} = {}", String::from_utf8_lossy(name), in_words(&decoder.header(name, value)))
+        let text = decoder.known_header_text(name, value).unwrap_or_else(|| in_words(&decoder.header(name, value)));
+        format!("  header {} = {text}", String::from_utf8_lossy(name))
     }));
     lines.extend(view.headers().nth(MOST_HEADERS).map(|_| "  and more headers".to_owned()));
     lines

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::document::field_name;
-use super::{ColumnField, Decoders, Role, StyledText, decode, field_path};
-use crate::model::{Hit, text};
+use super::{ColumnField, Decoders, Role, StyledText, decode, event_in_words, field_path};
+use crate::model::dead_letter::{DeadLetter, is_dead_letter_topic};
+use crate::model::{Hit, Record, text};
 use crate::payload::json::{TokenKind, Tokens};
-use crate::payload::{ChangeEvent, ChangePiece, Content, Decoded, Side};
+use crate::payload::{ChangeEvent, ChangePiece, Content, Decoded, Decoder, Side};
 use crate::query::{FieldPath, MatchResult, Matcher, Query, Root};
 use crate::records::Selection;
 
@@ -60,6 +61,10 @@ impl RecordRow {
             let cell = |column: &ColumnField| field(&column.scalars(&self.hit, &value, &decoder), query);
             let fields = columns.paths().iter().map(cell).collect();
             let mut line = StyledText::default();
+            if let Some(record) = self.hit.record().filter(|_| columns.leads_with_outcome) {
+                let has_no_fields = query.is_none_or(|query| query.value_paths().is_empty());
+                push_outcome(&mut line, record, &decoder, columns.names_fields_in_rows && has_no_fields);
+            }
             if let Some(query) = query.filter(|_| columns.names_fields_in_rows) {
                 push_found_fields(&mut line, &self.hit, &value, query);
             }
@@ -79,6 +84,18 @@ fn head(text: &str, bytes: usize) -> &str {
 /// `None` for null.
 pub fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<StyledText> {
     push_side(StyledText::default(), decoded, query)
+}
+
+/// Puts a dead letter's cause before its value, or else the event if `shows_event`. A narrow screen cuts both off otherwise.
+fn push_outcome(line: &mut StyledText, record: &Record, decoder: &Decoder, shows_event: bool) {
+    let view = record.view();
+    let (words, role) = match DeadLetter::read(&view).filter(|_| is_dead_letter_topic(&record.topic)) {
+        Some(letter) => (letter.in_short(), Role::Error),
+        None if shows_event && record.footprint() <= SEARCHED_BYTES => (event_in_words(&view, decoder), Role::Field),
+        None => return,
+    };
+    line.push(head(&words, CELL_BYTES), role);
+    line.push(if words.is_empty() { "" } else { "  " }, Role::Text);
 }
 
 /// Puts `status=PAID` before a value, for each field that the query compares or was found in.
@@ -194,6 +211,8 @@ pub struct FieldColumns {
     learnt: Option<Vec<ColumnField>>,
     /// Topics have different fields, so a search of several has no columns of its own.
     names_fields_in_rows: bool,
+    /// False for a view that has columns of its own for that.
+    leads_with_outcome: bool,
 }
 
 impl FieldColumns {
@@ -220,7 +239,7 @@ impl FieldColumns {
     }
 
     pub fn learn(&mut self, selection: &Selection, spans_topics: bool, records: &[Hit], decoders: &Decoders) {
-        self.names_fields_in_rows = spans_topics;
+        (self.names_fields_in_rows, self.leads_with_outcome) = (spans_topics, true);
         let Some(query) =
             selection.query.as_deref().filter(|_| self.learnt.is_none() && !spans_topics && !records.is_empty())
         else {

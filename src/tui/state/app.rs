@@ -168,6 +168,11 @@ pub trait View: Any {
         false
     }
 
+    /// Whether one of its panes has the whole screen, and so looks like a view of its own.
+    fn is_zoomed(&self) -> bool {
+        false
+    }
+
     /// What a newcomer might try next here, on the demo cluster.
     fn demo_tip(&self, _state: &State) -> Option<String> {
         None

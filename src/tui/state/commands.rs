@@ -12,11 +12,10 @@ use crate::tui::terminal::TerminalRequest;
 impl State {
     pub fn run(&mut self, invocation: Invocation) {
         let command = invocation.command;
+        // With no cluster chosen, the list of them stands in for Home.
+        let is_first_view = self.views.len() == 1 + usize::from(self.setup.cluster.is_unchosen);
         match command {
-            // With no cluster chosen, the list of them stands in for Home.
-            Command::Close if self.views.len() == 1 + usize::from(self.setup.cluster.is_unchosen) => {
-                return self.run(Command::Quit.into());
-            }
+            Command::Close if is_first_view && !self.top().is_zoomed() => return self.run(Command::Quit.into()),
             Command::Close => return self.run(Command::Back.into()),
             Command::Top | Command::Bottom if self.key_context() == KeyContext::Records => self.jumps.note_jump(),
             _ => {}

@@ -61,6 +61,27 @@ fn a_finding_leads_to_its_blockage_and_the_record() {
 }
 
 #[test]
+fn a_record_that_is_not_on_screen_is_not_offered_for_skipping() {
+    let mut app = stuck(90, 22);
+    app.keys("E enter");
+    app.reply(blockage(b"{").map(|found| Blockage { committed: 28_799, ..found }));
+    app.keys("g s");
+    app.shows("Look at that record before you skip it");
+    app.reply(blockage(b"{"));
+    app.keys("g s");
+    app.shows("to unlock it");
+}
+
+#[test]
+fn json_that_did_not_parse_is_traced_by_its_key() {
+    let mut app = stuck(90, 22);
+    app.keys("E enter");
+    app.reply(blockage(br#"{"status":"PAID","amount":184,10}"#));
+    app.keys("enter #");
+    app.shows("Trace of ord-9");
+}
+
+#[test]
 fn a_group_opens_on_its_stuck_partition_where_enter_shows_the_blockage() {
     let mut app = stuck(100, 20);
     app.enter(":group billing");

@@ -29,6 +29,17 @@ fn q_and_zz_go_back_one_view_at_a_time_and_quit_only_on_home() {
 }
 
 #[test]
+fn q_goes_back_from_the_list_of_all_groups() {
+    let mut app = App::new(80, 24);
+    app.enter(":groups");
+    app.keys("q");
+    assert_eq!(leaves(&app), 0);
+    app.shows("Topics");
+    app.keys("q");
+    assert_eq!(leaves(&app), 1);
+}
+
+#[test]
 fn the_jump_list_returns_to_views_that_were_closed_and_goes_forward_again() {
     let mut app = App::new(80, 24);
     app.keys("ctrl-o");
@@ -151,6 +162,13 @@ fn bare_causes_takes_the_dead_letters_and_offers_their_redrive_first() {
     ["=shipments", ":causes", "=Causes in orders.dlq", "=complete", "W"].iter().for_each(|step| rig.follow(step));
     assert_eq!(rig.session.state.top_mut().list().unwrap().selected_name().unwrap(), "redrive");
     ["enter", "=Redrive dead letters", "=@dead.pattern="].iter().for_each(|step| rig.follow(step));
+}
+
+#[test]
+fn a_narrow_list_shows_each_dead_letters_cause() {
+    let runtime = runtime();
+    let mut rig = Rig::new(&runtime, 80, 24);
+    ["=shipments", ":read orders.dlq", "=SocketTimeoutException"].iter().for_each(|step| rig.follow(step));
 }
 
 #[test]

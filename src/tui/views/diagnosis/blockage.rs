@@ -1,6 +1,6 @@
 //! The record at a group's commit, what is odd about it, and the odd records ahead.
 
-use crate::diagnosis::{self, Examination, ExaminedRecord, LagRow};
+use crate::diagnosis::{self, Examination, ExaminedRecord, LagRow, StallVerdict};
 use crate::engine::diagnosis::{Blockage, GroupPartition};
 use crate::payload::Content;
 use crate::tui::prelude::*;
@@ -113,6 +113,12 @@ impl BlockageView {
         self.row.as_ref()?.offsets.committed
     }
 
+    /// The commit, if it is no longer at the record on screen.
+    fn moved_commit(&self) -> Option<i64> {
+        let examined = self.found.iter().flatten().next()?.committed;
+        self.committed().filter(|&now| now != examined)
+    }
+
     fn read(&mut self, effects: &mut Effects) {
         self.asked = self.committed().map(|commit| effects.start(ExamineCommit(self.place.clone(), commit)));
     }
@@ -121,13 +127,15 @@ impl BlockageView {
         let Some(row) = &self.row else {
             return vec![canvas.warning("No commit of the group is known in this partition")];
         };
-        let owner =
-            row.owner.as_ref().map_or("no member".to_owned(), |owner| format!("{} on {}", owner.client_id, owner.host));
+        let owner = match &row.owner {
+            Some(owner) => format!("{} on {}", owner.client_id, owner.host),
+            None if row.stall.is_some_and(|stall| stall.verdict == StallVerdict::Unattended) => String::new(),
+            None => "no member".to_owned(),
+        };
         let lag = row.offsets.lag().map(|lag| format!("lag {}", grouped(lag))).unwrap_or_default();
         let verdict = row.stall.map(|stall| finding_text::verdict(canvas, stall.verdict, diagnosis::explain(&stall)));
         let mut lines = vec![canvas.dotted([verdict.unwrap_or_default(), canvas.plain(lag), canvas.plain(owner)])];
-        let examined = self.found.iter().flatten().next().map(|blockage| blockage.committed);
-        lines.extend(match self.committed().filter(|&now| examined.is_some_and(|then| then != now)) {
+        lines.extend(match self.moved_commit() {
             Some(now) => Some(
                 canvas.good(format!("The commit has moved to {now}; {} reads there", state.shortcut(Command::Reload))),
             ),
@@ -182,7 +190,7 @@ impl View for BlockageView {
     }
 
     fn hints(&self, _: &State) -> Hints {
-        hints![Open => "inspect", Skip => "skip it", Reload => "read again"]
+        hints![Open => "inspect", TraceValue => "trace", Skip => "skip it", Reload => "read again"]
     }
 
     fn list(&mut self) -> Option<&mut dyn AnyList> {
@@ -192,6 +200,11 @@ impl View for BlockageView {
     fn run(&mut self, invocation: Invocation, cx: &mut ViewContext) -> bool {
         match (invocation.command, self.records.selected().map(|row| row.record.clone())) {
             (Command::Open, Some(record)) => cx.then(|state| state.inspect(record)),
+            // The plan would be for a record that the user has not seen.
+            (Command::Skip, _) if let Some(now) = self.moved_commit() => {
+                self.read(cx.effects);
+                cx.say(format!("The commit has moved to {now}. Look at that record before you skip it"));
+            }
             (Command::Reload | Command::Blockage, _) if self.committed().is_some() => self.read(cx.effects),
             _ => return false,
         }
@@ -215,8 +228,10 @@ impl View for BlockageView {
     }
 
     fn demo_tip(&self, state: &State) -> Option<String> {
-        let [open, skip] = [Command::Open, Command::Skip].map(|command| state.shortcut(command));
-        Some(format!("{open} to open this record, or {skip} to move the group past it."))
+        let [trace, skip] = [Command::TraceValue, Command::Skip].map(|command| state.shortcut(command));
+        let is_odd = self.records.selected().is_some_and(|found| found.oddity().is_some());
+        (is_odd && self.moved_commit().is_none())
+            .then(|| format!("{trace} to see where this order went, or {skip} to move the group past it."))
     }
 
     fn settle(&mut self, cx: &mut ViewContext) {

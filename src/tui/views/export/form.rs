@@ -219,7 +219,7 @@ impl ExportView {
         let Some(records) = self.chosen_records() else {
             return match self.captured.table.as_ref().filter(|_| self.form.value(Id::Format) != REPORT) {
                 Some(table) => format!("{} of the focused table", counted(table.rows.len() as u64, "row", "rows")),
-                None => format!("A report of {}", self.captured.report.question),
+                None => format!("A report on this view: {}", self.captured.report.question),
             };
         };
         if let Some(hits) = self.held(records) {

@@ -42,6 +42,9 @@ impl HomeView {
             tail.rescope(tail.scope.with_query("", None), &cx.setup.decoders);
         } else if self.zoomed {
             self.zoomed = false;
+            if is_cramped(cx.size) {
+                self.focus = Pane::Topics;
+            }
         } else if self.focus != Pane::Topics {
             self.focus = Pane::Topics;
         } else if !self.marked.is_empty() {
@@ -59,22 +62,23 @@ impl View for HomeView {
     }
 
     fn hints(&self, state: &State) -> Hints {
+        let close = if self.zoomed { "back" } else { "quit" };
         match self.focus {
             _ if state.snapshot.topology.is_none() => hints![
-                Redraw => "try now", Close => "quit", ShowChanges => "change",
+                Redraw => "try now", Close => close, ShowChanges => "change",
             ],
             Pane::Topics => hints![
                 Open => "records", Find => "filter", ShowChanges => "change", Follow => "follow", Describe => "details",
                 NextPane => "pane", Sort => "sort", Jump => "jump", IndexTopic => "index", Mark => "mark",
-                Zoom => "zoom", ShowAll => "internal", Close => "quit",
+                Zoom => "zoom", ShowAll => "internal", Close => close,
             ],
             Pane::Groups => hints![
                 Open => "details", Find => "filter", ShowChanges => "change",
                 ShowAll => if self.shows_all_groups { "this topic" } else { "all groups" }, NextPane => "pane",
-                Sort => "sort", Zoom => "zoom", Close => "quit",
+                Sort => "sort", Zoom => "zoom", Close => close,
             ],
             Pane::Lanes => hints![
-                Open => "in full", Redraw => "read now", NextPane => "pane", Zoom => "zoom", Close => "quit",
+                Open => "in full", Redraw => "read now", NextPane => "pane", Zoom => "zoom", Close => close,
             ],
             Pane::Tail => [tail::common_hints(self.tail.as_ref()), hints![Zoom => "zoom", NextPane => "pane"]].concat(),
         }
@@ -157,6 +161,10 @@ impl View for HomeView {
             _ => {}
         }
         self.tail.iter_mut().for_each(|tail| tail.notify(event, cx));
+    }
+
+    fn is_zoomed(&self) -> bool {
+        self.zoomed
     }
 
     fn deadline(&self) -> Option<Instant> {

@@ -1,7 +1,6 @@
 //! Following an id or a key: a trace's timeline, a key's versions, and the latest value of each key.
 
 mod entry;
-mod event;
 mod ids;
 mod key_history;
 mod latest;

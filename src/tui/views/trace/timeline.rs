@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 
 use super::entry::{self, RecordEntry};
-use super::event;
 use super::others::{FindLink, Link};
 use super::topics::{FindExpectant, TracedTopic};
 use crate::config::user_state::places::Place;
@@ -11,8 +10,9 @@ use crate::model::dead_letter::DeadLetter;
 use crate::model::text::topic_list;
 use crate::payload::Content;
 use crate::payload::json::Tokens;
-use crate::query::{Scalar, quote, scalars};
+use crate::query::{Scalar, quote};
 use crate::records::{Hop, Presence, Timeline, TopicStatus, delay_in_words};
+use crate::tui::content::event_in_words;
 use crate::tui::prelude::*;
 use crate::tui::views::inspector;
 
@@ -67,10 +67,11 @@ fn id_and_topics(argument: &str) -> (String, &str) {
     }
 }
 
-/// The value under the inspector's cursor, or else the record's key.
+/// The value under the inspector's cursor, or else the record's key. JSON that did not parse is one long text, and no id.
 pub fn value_at_hand(state: &State) -> Result<String, Problem> {
     let none = || bad_command("There is no single value here to trace", "Move to one in a record, or write :trace ID.");
-    if let Some(selected_value) = inspector::selected_value(state) {
+    let is_broken_json = |value: &SelectedValue| value.term.is_some() && value.text.starts_with("{\"");
+    if let Some(selected_value) = inspector::selected_value(state).filter(|value| !is_broken_json(value)) {
         return selected_value.term.map(|_| selected_value.text).filter(|text| !text.is_empty()).ok_or_else(none);
     }
     let record = state.selected_hit().ok_or_else(none)?;
@@ -188,7 +189,7 @@ impl TraceView {
         let dead = DeadLetter::read(&record.view()).map(|letter| canvas.error(letter.in_short()));
         let (places, event) = hit.note.texts.get_or_init(|| {
             let (record, decoder) = (record.view(), (state.setup.decoders)(&record.topic));
-            (query.places(&record, &decoder).join(", "), event::in_words(&scalars(&record, &decoder)))
+            (query.places(&record, &decoder).join(", "), event_in_words(&record, &decoder))
         });
         let event = match dead {
             _ if hit.note.resent => [canvas.good("resent "), canvas.title(event)].concat(),

@@ -1,6 +1,8 @@
 //! What happened in a record, in a word or two: its type and its status.
 
-use crate::query::FieldValue;
+use crate::model::RecordRef;
+use crate::payload::Decoder;
+use crate::query::{FieldValue, scalars};
 
 /// The usual names of each, the likeliest first. They are compared in lower case, without `_` and `-`.
 const TYPE_NAMES: [&str; 9] = ["eventtype", "eventname", "cetype", "event", "type", "action", "op", "kind", "typeid"];
@@ -23,19 +25,19 @@ fn find<'a>(scalars: &'a [FieldValue], names: &[&str]) -> Option<&'a FieldValue>
 }
 
 /// Empty if the record has neither.
-pub fn in_words(scalars: &[FieldValue]) -> String {
+pub fn event_in_words(record: &RecordRef, decoder: &Decoder) -> String {
+    let scalars = scalars(record, decoder);
     // A class or a CloudEvents type begins with its owner's domain.
     let short = |text: &str| {
         if text.matches('.').count() > 1 { text.rsplit('.').next().unwrap_or(text) } else { text }.to_owned()
     };
-    let found = [find(scalars, &TYPE_NAMES), find(scalars, &STATUS_NAMES)];
+    let found = [find(&scalars, &TYPE_NAMES), find(&scalars, &STATUS_NAMES)];
     Vec::from_iter(found.into_iter().flatten().map(|value| short(&value.text))).join(" ")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::payload::Decoder;
     use crate::payload::tests::record;
 
     #[test]
@@ -51,8 +53,7 @@ mod tests {
             (r#"{"id":7}"#, ""),
         ];
         for (json, expected) in cases {
-            let scalars = crate::query::scalars(&record(json).view(), &Decoder::default());
-            assert_eq!(in_words(&scalars), expected, "{json}");
+            assert_eq!(event_in_words(&record(json).view(), &Decoder::default()), expected, "{json}");
         }
     }
 }
