@@ -18,7 +18,7 @@ use crate::records::{
 };
 
 /// For the builders of all threads together.
-const MEMORY: usize = 72_000_000;
+const MEMORY: usize = 64_000_000;
 const MOST_THREADS: usize = 4;
 /// The most that a kill loses, and that a search waits to see what was read.
 const COMMIT_PERIOD: Duration = Duration::from_secs(2);
