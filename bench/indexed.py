@@ -115,7 +115,9 @@ def with_and_without(indexed: Rig, plain: Rig, command: str) -> Line:
     (helped,), (unhelped,) = (race(rig, [[rig.klane(*arguments)]]) for rig in (indexed, plain))
     line = versus(f"Indexed `{command}` of one customer in 1M", helped, "klane with no index", unhelped)
     read = scanned(indexed, *arguments)
-    return line._replace(klane=f"{line.klane}, {read:,} scanned", target=verdict("only its results", read <= len(printed[0])))
+    return line._replace(
+        klane=f"{line.klane}, {read:,} scanned", target=verdict("only its results", read <= len(printed[0]))
+    )
 
 
 def searches(rig: Rig, topic: Topic, label: str, times: int | None) -> Iterator[Line]:
