@@ -268,7 +268,8 @@ fn one_key_on_an_absent_topic_lists_the_others_and_those_marked_are_resent() {
     pty.wait_for("o-399");
     pty.press(&format!(":trace o-384 {},{}\r", from.name, to.name));
     pty.wait_for("1 absent");
-    pty.press("\tj\r");
+    pty.wait_for("it has other ids like this one");
+    pty.press("\t\r");
     pty.wait_for("5 missing");
     pty.wait_for("/status=PAID");
     pty.press("mmR\r");
