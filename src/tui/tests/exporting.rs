@@ -30,6 +30,9 @@ fn an_export_asks_before_it_overwrites_and_then_frees_the_screen() {
     let mut app = App::showing(80, 16, orders(0..3));
     app.keys("e tab right");
     assert_snapshot!("export", app.screen());
+    // The offered name would be shown with the folder that the tests run in.
+    app.keys("shift-tab ctrl-u");
+    app.send(Event::Paste("/exports/orders.csv".into()));
     app.keys("enter");
     app.reply(ExportEvent::Failed(Problem::new(ErrorCode::Exists, "", "")));
     app.keys("enter");
@@ -43,7 +46,7 @@ fn an_export_asks_before_it_overwrites_and_then_frees_the_screen() {
     app.shows("exporting 25%");
 
     app.keys("q");
-    app.shows("would leave no file");
+    app.shows("The export to /exports/orders.csv would leave no file.");
     assert!(!app.effects.iter().any(|effect| matches!(effect, Effect::Exit(_))));
     app.keys("q enter e");
     app.shows("500/2.0k read");
