@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ KCAT_FETCHES = ("fetch.wait.max.ms=10", "max.partition.fetch.bytes=16000000")
 KCAT_TUNING = (*KCAT_FETCHES, "queued.min.messages=10000000", "queued.max.messages.kbytes=2097151")
 # For a topic that is larger than the machine's memory.
 KCAT_BOUNDED = (*KCAT_FETCHES, "queued.min.messages=2000000", "queued.max.messages.kbytes=1048576")
+LEADER_SECONDS = 60
 
 Command = list[str]
 
@@ -94,8 +96,14 @@ class Rig:
         listed = {one["topic"]: one["partitions"] for one in json.loads(output_of([*kcat, "-L", "-J"]))["topics"]}
         if topic not in listed:
             return None
-        ends = output_of([*kcat, "-Q", *(f"-t{topic}:{index}:-1" for index in range(len(listed[topic])))])
-        return sum(int(line.split()[-1]) for line in ends.splitlines())
+        query = [*kcat, "-Q", *(f"-t{topic}:{index}:-1" for index in range(len(listed[topic])))]
+        # A broker that has just started answers a moment before it leads its partitions.
+        deadline = time.monotonic() + LEADER_SECONDS
+        while (ends := subprocess.run(query, capture_output=True, text=True)).returncode:
+            if time.monotonic() > deadline:
+                raise Failed(f"cannot read the end offsets of {topic}: {ends.stderr.strip()}")
+            time.sleep(0.2)
+        return sum(int(line.split()[-1]) for line in ends.stdout.splitlines())
 
     def filled(self, topic: Topic) -> str:
         """Fills the topic if it is missing, and returns its name."""

@@ -30,7 +30,9 @@ ROW_TIME_PATTERN = r"(\d\d):(\d\d):(\d\d\.\d{3}) .*ord-"
 
 TOPIC = "bench-live"
 RATE, FLOOD_RATE = 100_000, 1_000_000
-LIMIT_SECONDS, WATCH_SECONDS, KEY_PRESSES = 180, 10, 200
+LIMIT_SECONDS, WATCH_SECONDS, KEY_PRESSES = 360, 10, 200
+# With every core busy, two or three keys that wait for one would decide the 99th percentile of fewer.
+FLOOD_KEY_PRESSES = 1000
 SLOW_LINK = Link(bytes_per_second=64_000, round_trip_seconds=0.2)
 FILTER_RATE, FILTER_SECONDS = 300_000, 15
 SOAK_TOPIC, SOAK_RATE, SOAK_MINUTES = "bench-soak", 5_000, 20
@@ -138,7 +140,7 @@ def follow(rig: Rig) -> Iterator[Line]:
 
 def flood(rig: Rig) -> Iterator[Line]:
     """Where the machine cannot produce so many, the producer and the broker take all the CPU that they can get."""
-    return tail_rows("TUI following, with 1M asked for,", followed(rig, FLOOD_RATE, KEY_PRESSES))
+    return tail_rows("TUI following, with 1M asked for,", followed(rig, FLOOD_RATE, FLOOD_KEY_PRESSES))
 
 
 def slow_link(rig: Rig) -> Iterator[Line]:
