@@ -9,15 +9,23 @@ use crate::tui::widgets::{Arranged, List, ListItem};
 
 /// Up to this many partitions, commits, subjects and ACLs in all, any list takes well under a millisecond.
 const MOST_INSTANT_ROWS: usize = 2_000;
-/// A large cluster's tables change all the time, so the work rests this many times as long as it took.
-const REST: u32 = 30;
-const LONGEST_REST: Duration = Duration::from_secs(2);
+
+/// A large cluster's tables change all the time, so the work pauses after each run.
+#[derive(Clone, Copy)]
+pub struct Pause {
+    /// As a multiple of how long the run took.
+    pub factor: u32,
+    pub longest: Duration,
+}
 
 /// Keeps something up to date with the snapshot. It begins stale.
 pub struct Rebuild<T> {
     is_stale: bool,
     running: Option<TaskReceiver<(T, Duration)>>,
-    rested_at: Option<Instant>,
+    pause: Pause,
+    /// The latest run began with the evidence. That is the last of the first tables, which come close together.
+    had_evidence: bool,
+    paused_until: Option<Instant>,
 }
 
 /// Keeps the rows of a [`List`] up to date, and whatever else is worked out with them.
@@ -25,7 +33,13 @@ pub type ListRebuild<Row, Extra = ()> = Rebuild<(Arranged<Row>, Extra)>;
 
 impl<T> Default for Rebuild<T> {
     fn default() -> Self {
-        Self { is_stale: true, running: None, rested_at: None }
+        Self::pausing(Pause { factor: 30, longest: Duration::from_secs(2) })
+    }
+}
+
+impl<T> Rebuild<T> {
+    pub fn pausing(pause: Pause) -> Self {
+        Self { is_stale: true, running: None, pause, had_evidence: false, paused_until: None }
     }
 }
 
@@ -37,7 +51,7 @@ impl<T: Send + 'static> Rebuild<T> {
 
     /// For another question, such as another topic's groups. What is being made is thrown away.
     pub fn restart(&mut self) {
-        *self = Self::default();
+        *self = Self::pausing(self.pause);
     }
 
     pub fn is_running(&self) -> bool {
@@ -53,14 +67,13 @@ impl<T: Send + 'static> Rebuild<T> {
         maker: impl FnOnce() -> Make,
     ) -> Option<T> {
         let made = TaskReceiver::take(&mut self.running).map(|(made, took)| {
-            // The first tables come close together, and the evidence is the last of them.
-            self.rested_at = snapshot.evidence.is_some().then(|| now + LONGEST_REST.min(took * REST));
+            self.paused_until = self.had_evidence.then(|| now + self.pause.longest.min(took * self.pause.factor));
             made
         });
-        if !self.is_stale || self.is_running() || self.rested_at.is_some_and(|at| now < at) {
+        if !self.is_stale || self.is_running() || self.paused_until.is_some_and(|at| now < at) {
             return made;
         }
-        self.is_stale = false;
+        (self.is_stale, self.had_evidence) = (false, snapshot.evidence.is_some());
         if !is_large(snapshot) {
             return Some(maker()(snapshot));
         }
@@ -89,14 +102,14 @@ impl<Row: ListItem + Send, Extra: Send + 'static> ListRebuild<Row, Extra> {
         };
         let made = self.settle(snapshot, now, effects, maker);
         // A list that is known to be empty must not flicker with each table.
-        list.is_building = self.is_running() && self.rested_at.is_none();
+        list.is_building = self.is_running() && self.paused_until.is_none();
         let (rows, extra) = made?;
         list.show(rows);
         Some(extra)
     }
 }
 
-pub(super) fn is_large(snapshot: &Snapshot) -> bool {
+fn is_large(snapshot: &Snapshot) -> bool {
     let of_topics =
         snapshot.topology.iter().flat_map(|topology| topology.topics.values()).map(|topic| topic.partitions.len());
     let of_groups =

@@ -131,12 +131,11 @@ fn an_open_record_says_which_groups_have_committed_past_it() {
 fn a_large_cluster_is_judged_off_the_screens_thread_and_keys_ask_for_no_more() {
     let mut app = App::empty(80, 24);
     app.send(Event::Commit(Scene::at(2, (app.now.instant, NOW)).abandoned_by(10_000)));
-    assert!(
-        app.asking::<diagnosis::Answer<diagnosis::Findings>>().is_some() && !app.screen().contains("Nothing wrong")
-    );
+    let is_judging = |app: &App| app.asking::<(diagnosis::Answer<diagnosis::Findings>, Duration)>().is_some();
+    assert!(is_judging(&app) && !app.screen().contains("Nothing wrong"));
     app.work();
     app.shows("▲ 10,000");
     app.shows("9,996 more");
     app.keys("tab j j k");
-    assert!(app.asking::<diagnosis::Answer<diagnosis::Findings>>().is_none());
+    assert!(!is_judging(&app));
 }
