@@ -61,7 +61,7 @@ impl RecordRow {
             let cell = |column: &ColumnField| field(&column.scalars(&self.hit, &value, &decoder), query);
             let fields = columns.paths().iter().map(cell).collect();
             let mut line = StyledText::default();
-            if let Some(record) = self.hit.record().filter(|_| columns.leads_with_outcome) {
+            if let Some(record) = self.hit.record().filter(|_| !columns.has_outcome_column) {
                 let has_no_fields = query.is_none_or(|query| query.value_paths().is_empty());
                 push_outcome(&mut line, record, &decoder, columns.names_fields_in_rows && has_no_fields);
             }
@@ -89,7 +89,8 @@ pub fn one_line(decoded: &Decoded, query: Option<&Query>) -> Option<StyledText> 
 /// Puts a dead letter's cause before its value, or else the event if `shows_event`. A narrow screen cuts both off otherwise.
 fn push_outcome(line: &mut StyledText, record: &Record, decoder: &Decoder, shows_event: bool) {
     let view = record.view();
-    let (words, role) = match DeadLetter::read(&view).filter(|_| is_dead_letter_topic(&record.topic)) {
+    let letter = is_dead_letter_topic(&record.topic).then(|| DeadLetter::read(&view)).flatten();
+    let (words, role) = match letter {
         Some(letter) => (letter.in_short(), Role::Error),
         None if shows_event && record.footprint() <= SEARCHED_BYTES => (event_in_words(&view, decoder), Role::Field),
         None => return,
@@ -211,11 +212,15 @@ pub struct FieldColumns {
     learnt: Option<Vec<ColumnField>>,
     /// Topics have different fields, so a search of several has no columns of its own.
     names_fields_in_rows: bool,
-    /// False for a view that has columns of its own for that.
-    leads_with_outcome: bool,
+    has_outcome_column: bool,
 }
 
 impl FieldColumns {
+    /// For a view that shows each record's event or cause by itself, so that the value need not begin with it.
+    pub fn beside_outcome() -> Self {
+        Self { has_outcome_column: true, ..Self::default() }
+    }
+
     pub fn paths(&self) -> &[ColumnField] {
         &self.paths
     }
@@ -239,7 +244,7 @@ impl FieldColumns {
     }
 
     pub fn learn(&mut self, selection: &Selection, spans_topics: bool, records: &[Hit], decoders: &Decoders) {
-        (self.names_fields_in_rows, self.leads_with_outcome) = (spans_topics, true);
+        self.names_fields_in_rows = spans_topics;
         let Some(query) =
             selection.query.as_deref().filter(|_| self.learnt.is_none() && !spans_topics && !records.is_empty())
         else {

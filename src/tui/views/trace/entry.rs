@@ -64,7 +64,7 @@ impl<Note: 'static> RecordEntry<Note> {
     }
 
     pub fn key_and_value(&self, state: &State, canvas: &Canvas, query: Option<&Query>) -> [Text; 2] {
-        let cells = self.row.cells(query, &FieldColumns::default(), &state.setup.decoders);
+        let cells = self.row.cells(query, &FieldColumns::beside_outcome(), &state.setup.decoders);
         let show = |styled: &StyledText| {
             canvas.with_arrows(spans(canvas.theme, styled, visible(styled.text(), 0, WIDEST_CELL)))
         };
