@@ -11,6 +11,7 @@ const MAX_SAMPLE_BYTES: usize = 4_000_000;
 
 /// One record of a sample, as its scalars.
 pub struct SampledRecord {
+    pub topic: Arc<str>,
     pub millis: Option<i64>,
     pub fields: Vec<FieldValue>,
 }
@@ -42,6 +43,7 @@ impl Engine {
         }
         let engine = self.clone();
         let sampled = move |record: Arc<Record>| SampledRecord {
+            topic: record.topic.clone(),
             millis: record.millis(),
             fields: query::scalars(&record.view(), &engine.waiting_decoder(&record.topic, &formats)),
         };

@@ -280,3 +280,22 @@ fn one_key_on_an_absent_topic_lists_the_others_and_those_marked_are_resent() {
     assert_eq!(resent.column("key"), ["k380", "k384"]);
     assert!(resent.column("timestamp").iter().all(|millis| millis.as_i64() > Some(START + 400_000)));
 }
+
+#[test]
+#[ignore = "needs Kafka: run lab/test"]
+fn absent_topics_are_listed_in_the_order_that_ids_reach_them() {
+    // Their names are in the opposite order.
+    let steps = ["d-orders", "c-payments", "b-shipments", "a-invoices"].map(|name| kept(name, 1));
+    for (step, topic) in (0..).zip(&steps) {
+        let event = |number: i64| value(format!(r#"{{"ref":"o-{number}"}}"#)).at(START + (number + step * 30) * 1000);
+        topic.produce((100..300 - step * 30).filter(|&number| step == 0 || number != 150).map(event));
+    }
+    let mut pty = lab::klane().on_terminal(&["-t", &steps[0].name]);
+    pty.wait_for("o-299");
+    pty.press(&format!(":trace o-150 {}\r", steps.each_ref().map(|topic| topic.name.as_str()).join(",")));
+    pty.wait_until("the absent topics in order", |pty| {
+        let screen = pty.screen().contents();
+        let noted = Vec::from_iter(screen.lines().filter(|line| line.contains("it has other ids")));
+        noted.len() == 3 && noted.iter().zip(&steps[1..]).all(|(line, topic)| line.contains(&topic.name))
+    });
+}

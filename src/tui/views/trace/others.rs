@@ -185,7 +185,8 @@ mod tests {
     use crate::payload::tests::record;
 
     fn sampled(millis: i64, json: String) -> SampledRecord {
-        SampledRecord { millis: Some(millis), fields: query::scalars(&record(json).view(), &Decoder::default()) }
+        let fields = query::scalars(&record(json).view(), &Decoder::default());
+        SampledRecord { topic: "orders".into(), millis: Some(millis), fields }
     }
 
     fn order(number: i64) -> SampledRecord {

@@ -322,8 +322,8 @@ impl View for TraceView {
         }
         if let Some(expectant) = TaskReceiver::take(&mut self.expectant) {
             let statuses = self.statuses.unfiltered().iter().map(|topic| topic.status.clone());
-            let rows =
-                statuses.map(|status| TracedTopic { expects_it: expectant.contains(&status.topic), status }).collect();
+            let place = |status: &TopicStatus| expectant.iter().position(|topic| *topic == status.topic);
+            let rows = statuses.map(|status| TracedTopic { expected: place(&status), status }).collect();
             // Whoever is choosing among the topics must not find another one selected.
             if self.on_topics { self.statuses.replace(rows) } else { self.statuses.replace_keeping_top(rows) }
         }
@@ -334,7 +334,7 @@ impl View for TraceView {
             .into_iter()
             .map(|Hop { record, delay, resent }| (record, Note { delay, resent, texts: OnceCell::new() }));
         self.hits.replace_keeping_top(RecordEntry::all(noted));
-        self.statuses.replace(statuses.into_iter().map(|status| TracedTopic { status, expects_it: false }).collect());
+        self.statuses.replace(statuses.into_iter().map(|status| TracedTopic { status, expected: None }).collect());
     }
 
     fn draw(&self, state: &State, canvas: &mut Canvas, area: Rect) {

@@ -1,7 +1,9 @@
 //! What became of each topic in a trace, and which of the absent ones should have had the id.
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
+use crate::engine::Engine;
 use crate::model::dead_letter::is_dead_letter_topic;
 use crate::records::{Presence, TopicStatus};
 use crate::tui::prelude::*;
@@ -9,18 +11,24 @@ use crate::tui::prelude::*;
 const MAX_SAMPLED_TOPICS: usize = 100;
 const SAMPLED_RECORDS: usize = 10;
 const SAMPLES_AT_ONCE: usize = 8;
+/// More topics than this stay in the order of their names.
+const MAX_ORDERED_TOPICS: usize = 8;
+/// How far back, and for how many records, an id is sought in the other topics.
+const EARLIER_MS: i64 = 3_600_000;
+const EARLIER_RECORDS: usize = 100;
 
 /// A topic of a trace.
 pub struct TracedTopic {
     pub status: TopicStatus,
-    /// The id is absent, though the topic's records hold ids like it.
-    pub expects_it: bool,
+    /// If the id is absent though the topic holds ids like it: its place among such topics, in the order of arrival.
+    pub expected: Option<usize>,
 }
 
 impl ListItem for TracedTopic {
     const SORTS: &[Sort<Self>] = &[
         Sort::ascending("STATUS", |a, b| {
-            (!a.expects_it, a.status.presence()).cmp(&(!b.expects_it, b.status.presence()))
+            let rank = |topic: &Self| (topic.expected.unwrap_or(usize::MAX), topic.status.presence());
+            rank(a).cmp(&rank(b))
         }),
         Sort::ascending("TOPIC", |a, b| a.status.topic.cmp(&b.status.topic)),
         Sort::descending("HITS", |a, b| a.status.hits.cmp(&b.status.hits)),
@@ -36,13 +44,13 @@ impl ListItem for TracedTopic {
 }
 
 impl TracedTopic {
-    pub fn cells(canvas: &Canvas, Self { status, expects_it }: &Self) -> Vec<TableCell> {
+    pub fn cells(canvas: &Canvas, Self { status, expected }: &Self) -> Vec<TableCell> {
         let code = status.presence().code();
         let bound = status.unseen.as_ref().map_or("", |_| canvas.glyphs.at_least);
         let hits = if status.hits > 0 { format!("{bound}{}", grouped(status.hits)) } else { String::new() };
         let note = match &status.unseen {
             Some((reason, detail)) => format!("not seen: {reason}: {detail}"),
-            None if *expects_it => "it has other ids like this one".into(),
+            None if expected.is_some() => "it has other ids like this one".into(),
             None => String::new(),
         };
         vec![
@@ -50,7 +58,7 @@ impl TracedTopic {
             Column::whole("STATUS").of(match status.presence() {
                 Presence::Found => canvas.good(code),
                 Presence::Unreadable => canvas.error(code),
-                Presence::Absent if *expects_it => canvas.warning(code),
+                Presence::Absent if expected.is_some() => canvas.warning(code),
                 Presence::Absent => canvas.muted(format!("{} {code}", canvas.glyphs.idle)),
             }),
             Column::figure("HITS", 0).of(canvas.plain(hits)),
@@ -83,6 +91,7 @@ fn is_alike(id: &str, other: &str) -> bool {
 }
 
 /// Looks at the newest records of the topics from which an id is absent, and gives those that mostly hold ids like it.
+/// The one that such ids reach first comes first, since the others only follow from it.
 pub struct FindExpectant {
     id: String,
     topics: Vec<Arc<str>>,
@@ -107,12 +116,44 @@ impl Task for FindExpectant {
             let selection = Selection { topics: vec![topic.to_string()], ..Selection::default() };
             // This only orders a list, so a topic that cannot be read keeps its place.
             let sample = engine.sample(selection, None, SAMPLED_RECORDS).await.ok()?;
-            let alike = sample.iter().filter(|record| record.fields.iter().any(|value| is_alike(id, &value.text)));
-            (alike.count() * 2 > sample.len()).then_some(topic)
+            let alike = Vec::from_iter(sample.iter().filter_map(|record| {
+                let value = record.fields.iter().find(|value| is_alike(id, &value.text))?;
+                Some(Arrival { topic: topic.clone(), id: value.text.clone(), millis: record.millis })
+            }));
+            let is_usual = alike.len() * 2 > sample.len();
+            alike.into_iter().next().filter(|_| is_usual)
         };
         let looks = Vec::from_iter(self.topics.iter().cloned().map(look));
         let found: Vec<_> = stream::iter(looks).buffer_unordered(SAMPLES_AT_ONCE).collect().await;
-        Some(found.into_iter().flatten().collect())
+        let newest = Vec::from_iter(found.into_iter().flatten());
+
+        let earlier = join_all(newest.iter().map(|arrival| arrival.earlier_topics(&newest, engine))).await;
+        let ranks = earlier.into_iter().map(|count| count.unwrap_or(usize::MAX));
+        let ordered = BTreeSet::from_iter(ranks.zip(newest.iter().map(|arrival| arrival.topic.clone())));
+        Some(ordered.into_iter().map(|(_, topic)| topic).collect())
+    }
+}
+
+/// A topic's newest id of the traced kind.
+struct Arrival {
+    topic: Arc<str>,
+    id: String,
+    millis: Option<i64>,
+}
+
+impl Arrival {
+    /// In how many of the other topics this id was before it came here. `None` if that was not found out.
+    async fn earlier_topics(&self, all: &[Self], engine: &Engine) -> Option<usize> {
+        let millis = self.millis.filter(|_| (2..=MAX_ORDERED_TOPICS).contains(&all.len()))?;
+        let selection = Selection {
+            topics: all.iter().filter(|other| other.topic != self.topic).map(|other| other.topic.to_string()).collect(),
+            query: Some(Arc::new(Query::tracing(&self.id).ok()?)),
+            since: Some(millis.saturating_sub(EARLIER_MS).max(0)),
+            until: Some(millis),
+            ..Selection::default()
+        };
+        let earlier = engine.sample(selection, None, EARLIER_RECORDS).await.ok()?;
+        Some(BTreeSet::from_iter(earlier.into_iter().map(|record| record.topic)).len())
     }
 }
 
