@@ -107,6 +107,11 @@ fn a_key_has_a_history_and_a_topic_a_latest_value_for_each() {
     assert!(latest.warning("keys").contains("no key"));
     assert_eq!(klane.ok(&["latest", &topic.name, "status=NEW"]).column("key"), ["70"]);
     assert_eq!(klane.ok(&["latest", &topic.name, "--tombstones"]).column("key"), ["7", "70", "8"]);
+    for (limit, keys, is_limited) in [("1", &["7"][..], true), ("2", &["7", "70"], false)] {
+        let first = klane.ok(&["latest", &topic.name, "-n", limit]);
+        assert_eq!(first.column("key"), keys);
+        assert_eq!(first.summary()["limited"], is_limited);
+    }
 }
 
 fn order(number: i64) -> Sent {

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::cli::console::OutputFormat;
 use crate::cli::context::Context;
-use crate::cli::flags::ScopeFlags;
+use crate::cli::flags::{ScopeFlags, positive};
 use crate::cli::outcome::{Outcome, Status};
 use crate::cli::printer::Printer;
 use crate::cli::reading::{answer, check_one_topic, collect, conclude};
@@ -89,6 +89,9 @@ pub struct LatestArguments {
     /// Also the keys whose latest record is a tombstone
     #[arg(long)]
     tombstones: bool,
+    /// Only the first N keys
+    #[arg(short = 'n', long, value_name = "N", value_parser = positive())]
+    limit: Option<usize>,
     /// Scan, even where there is an index
     #[arg(long)]
     no_index: bool,
@@ -106,6 +109,10 @@ pub async fn latest(mut context: Context<'_>, arguments: LatestArguments) -> Out
     for record in latest.by_ref() {
         let record = record?;
         if arguments.tombstones || record.value.is_some() {
+            summary.limited = arguments.limit.is_some_and(|limit| summary.records == limit as u64);
+            if summary.limited {
+                break;
+            }
             summary.records += 1;
             bytes += record.footprint();
             batch.push(record);

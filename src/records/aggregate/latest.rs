@@ -222,7 +222,7 @@ impl LatestValues {
         self.matcher.as_mut().map_or(MatchResult::Match, |matcher| matcher.test(&record.view(), &self.decoder))
     }
 
-    /// Once all have been read, it says what casts doubt on them.
+    /// Says what casts doubt on those that have been read.
     pub fn conclude(self, summary: &mut ReadSummary) {
         let mut warn = |message: String| summary.warnings.push(Warning::new(WarningKind::Keys, message));
         if self.spans_partitions {
