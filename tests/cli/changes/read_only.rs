@@ -9,8 +9,6 @@ use crate::support::klane::Demo;
 use crate::support::proxy;
 use crate::support::pty::{self, KLANE, Pty};
 
-/// A change leads to the offer to unlock, to the menu of changes, or to why it has no use here.
-const ANSWERS: [&str; 3] = ["is read-only in klane", "Each shows its plan", "has nothing to act on here"];
 const READS: [&str; 6] = ["Describe", "List", "Fetch", "Metadata", "ApiVersions", "FindCoordinator"];
 
 /// Each with whether it writes, from the page that another test keeps equal to the command table.
@@ -49,14 +47,20 @@ fn no_command_or_key_sends_a_changing_request() {
     let keys = ('!'..='~').filter(|key| !"qv".contains(*key)).map(|key| (key.to_string(), "WRXu+".contains(key)));
     let presses = commands.iter().map(|(name, writes)| (format!(":{name}\r"), *writes)).chain(keys);
     for (keys, writes) in presses {
-        for (place, sign) in [("group analytics", "group analytics"), ("read orders.dlq", "OFFSET")] {
+        // Each with the change that has no meaning there.
+        let places = [
+            ("group analytics", "group analytics", ["+", ":new\r"]),
+            ("read orders.dlq", "OFFSET", ["X", ":delete\r"]),
+        ];
+        for (place, sign, meaningless) in places {
             pty.press(&format!("\x1b:topics\r:{place}\r"));
             pty.wait_for(sign);
             pty.press(&keys);
-            if writes {
-                pty.wait_until("an answer", |pty| {
-                    ANSWERS.iter().any(|answer| pty.screen().contents().contains(answer))
-                });
+            match keys.as_str() {
+                _ if !writes => {}
+                "W" | ":change\r" => pty.wait_for("Each shows its plan"),
+                keys if meaningless.contains(&keys) => pty.wait_for("has nothing to act on here"),
+                _ => pty.wait_for("is read-only in klane"),
             }
         }
     }
