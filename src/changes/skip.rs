@@ -27,6 +27,8 @@ pub struct SkipOptions {
     pub group: String,
     pub topic: String,
     pub partition: i32,
+    /// The commit whose record the user has looked at. There is no plan if the commit is elsewhere by now.
+    pub examined: Option<i64>,
     /// For the members to stop.
     pub wait: Duration,
     /// For the commit to move on afterwards. `None` is a minute if the group had members, and otherwise no time.
@@ -74,6 +76,10 @@ impl Changes {
             let cause = format!("`{group}` has no commit within {place}, so it is unknown which record it is at");
             return Err(usage(cause, advice!["Use ", Named::ResetOffsets, " with the offset to go on from."]));
         };
+        if let Some(examined) = skip.examined.filter(|&examined| examined != commit) {
+            let cause = format!("the commit of `{group}` in {place} has moved from {examined} to {commit}");
+            return Err(Problem::new(ErrorCode::Moved, cause, "Look at that record before you skip it."));
+        }
         let Some(record) = self.record_from(topic, *partition, commit).await? else {
             let cause = format!("`{group}` has read all of {place}");
             let next_step = advice![Named::Group, " shows which partition lags."];

@@ -104,6 +104,7 @@ impl Skip {
                 group: group.to_owned(),
                 topic: topic.to_owned(),
                 partition: number(partition)?,
+                examined: None,
                 wait,
                 watch,
             }),

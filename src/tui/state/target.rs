@@ -28,6 +28,8 @@ pub enum Target {
         group: String,
         topic: String,
         partition: i32,
+        /// The commit whose record is on screen.
+        examined: Option<i64>,
     },
     Records(Box<Scope>, Option<Hit>),
     /// Named sets of one topic's records, each as partitions and offsets.
@@ -68,6 +70,13 @@ impl Target {
 
     pub fn group(&self) -> Option<&str> {
         if let Self::Group { group, .. } | Self::Commit { group, .. } = self { Some(group) } else { None }
+    }
+
+    /// The commit whose record is on screen, if it is this group's in this partition.
+    pub fn examined_commit(&self, group: &str, topic: &str, partition: i32) -> Option<i64> {
+        let Self::Commit { examined, .. } = self else { return None };
+        examined
+            .filter(|_| (self.group(), self.topic(), self.partition()) == (Some(group), Some(topic), Some(partition)))
     }
 
     pub fn broker(&self) -> Option<i32> {

@@ -56,6 +56,35 @@ fn offsets_and_records_change_as_another_client_sees_them() {
 
 #[test]
 #[ignore = "needs Kafka"]
+fn only_the_record_that_was_on_screen_is_skipped() {
+    let topic = Topic::new("unseen", 1);
+    let group = lab::unique("unseen");
+    topic.produce(["first-value", "second-value", "third-value"].map(value));
+    topic.commit(&group, &[(0, 0)]);
+    let klane = lab::klane();
+    let mut pty = klane.on_terminal(&["--writable"]);
+    pty.wait_for("brokers");
+    pty.press(&format!(":blockage {} 0 {group}\r", topic.name));
+    pty.wait_for("first-value");
+    pty.press("W");
+    pty.wait_for("Each shows its plan");
+
+    topic.commit(&group, &[(0, 1)]);
+    pty.press("gs");
+    pty.wait_for("Look at that record");
+    assert_eq!(commits(&topic, &group, 1), [Some(1)]);
+
+    pty.press("\x1b");
+    pty.wait_for("The commit has moved to 1");
+    pty.press(":reload\r");
+    pty.wait_for("second-value");
+    pty.press("Wgs");
+    confirm(&mut pty, "yes", 1);
+    assert_eq!(commits(&topic, &group, 1), [Some(2)]);
+}
+
+#[test]
+#[ignore = "needs Kafka"]
 fn a_topic_is_created_widened_and_deleted() {
     let name = lab::unique("mend-new");
     let klane = lab::klane();

@@ -86,7 +86,7 @@ impl Target {
         Some(match self {
             Self::Partition { topic, partition } => format!("{topic} p{partition}"),
             Self::Group { group, .. } => group.clone(),
-            Self::Commit { group, topic, partition } => format!("{group} in {topic} p{partition}"),
+            Self::Commit { group, topic, partition, .. } => format!("{group} in {topic} p{partition}"),
             Self::Records(_, Some(record)) => format!("{} {}@{}", record.topic, record.partition, record.offset),
             Self::Config(_, Some(config)) => config.name.clone(),
             Self::Broker(id) => format!("broker {id}"),

@@ -170,6 +170,7 @@ impl View for ConnectorView {
                 group: group.to_string(),
                 topic: offsets.topic.to_string(),
                 partition: offsets.partition,
+                examined: None,
             },
             _ => Target::Connector(self.id.clone()),
         }

@@ -51,7 +51,7 @@ pub fn open_blockage(state: &mut State, argument: &str) -> Result<(), Problem> {
 /// For the selected partition, or else the one that the selected group is likeliest to be stuck on.
 fn open_selected(state: &mut State) -> Result<(), Problem> {
     let group = match state.target() {
-        Target::Commit { group, topic, partition } => return open(state, group, topic.into(), partition),
+        Target::Commit { group, topic, partition, .. } => return open(state, group, topic.into(), partition),
         Target::Group { group, .. } => group,
         Target::Connector(id) | Target::ConnectorSetting(id, _) => return open_for_sink(state, &id),
         _ => return Err(bad_command("No group is selected", "Select one, or open it with :group.")),
@@ -113,9 +113,13 @@ impl BlockageView {
         self.row.as_ref()?.offsets.committed
     }
 
+    fn examined(&self) -> Option<i64> {
+        Some(self.found.iter().flatten().next()?.committed)
+    }
+
     /// The commit, if it is no longer at the record on screen.
     fn moved_commit(&self) -> Option<i64> {
-        let examined = self.found.iter().flatten().next()?.committed;
+        let examined = self.examined()?;
         self.committed().filter(|&now| now != examined)
     }
 
@@ -213,7 +217,7 @@ impl View for BlockageView {
 
     fn target(&self) -> Target {
         let GroupPartition { group, topic, partition } = self.place.clone();
-        Target::Commit { group, topic: topic.to_string(), partition }
+        Target::Commit { group, topic: topic.to_string(), partition, examined: self.examined() }
     }
 
     fn refresh(&mut self, snapshot: &Snapshot) {

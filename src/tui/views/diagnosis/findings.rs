@@ -130,9 +130,12 @@ impl View for FindingsView {
         let Some(Finding { subject, text, .. }) = self.list.selected() else { return Target::Nothing };
         match (subject, &text.place) {
             (FindingSubject::Connector { id, .. }, _) => Target::Connector(id.to_string()),
-            (FindingSubject::Group(group), Some((topic, partition))) => {
-                Target::Commit { group: group.to_string(), topic: topic.to_string(), partition: *partition }
-            }
+            (FindingSubject::Group(group), Some((topic, partition))) => Target::Commit {
+                group: group.to_string(),
+                topic: topic.to_string(),
+                partition: *partition,
+                examined: None,
+            },
             (FindingSubject::Group(group), None) => Target::Group { group: group.to_string(), topic: None },
             (FindingSubject::Topic(topic), _) => Target::Topic(Some(topic.to_string())),
             (FindingSubject::Broker(id), _) => Target::Broker(*id),

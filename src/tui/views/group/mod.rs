@@ -115,7 +115,7 @@ impl View for GroupView {
         let group = self.name.clone();
         match self.partitions.selected().filter(|_| !self.on_members) {
             Some(LagRow { offsets, .. }) => {
-                Target::Commit { group, topic: offsets.topic.to_string(), partition: offsets.partition }
+                Target::Commit { group, topic: offsets.topic.to_string(), partition: offsets.partition, examined: None }
             }
             None => Target::Group { group, topic: None },
         }

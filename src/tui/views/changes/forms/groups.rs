@@ -65,11 +65,15 @@ pub fn skip(target: &Target, snapshot: &Snapshot) -> ChangeForm {
         Field::text(Id::Partitions, "Partition", "").help("Only this one's commit moves, and by one record."),
         Field::text(Id::Wait, "Wait", "").help("How long to wait for the group's members to stop."),
     ];
-    let read = |form: &FormValues| {
+    let selected = target.clone();
+    let read = move |form: &FormValues| {
+        let (group, topic) = (form.required(Id::Group)?, form.required(Id::Topic)?);
+        let partition = form.number(Id::Partitions, "a partition")?;
         Ok(ChangeRequest::Skip(SkipOptions {
-            group: form.required(Id::Group)?,
-            topic: form.required(Id::Topic)?,
-            partition: form.number(Id::Partitions, "a partition")?,
+            examined: selected.examined_commit(&group, &topic, partition),
+            group,
+            topic,
+            partition,
             wait: time::parse_duration(&form.required(Id::Wait)?).map_err(field_error(Id::Wait))?,
             // The screen watches, for as long as the user likes.
             watch: Some(Duration::ZERO),
